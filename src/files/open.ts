@@ -57,15 +57,15 @@ export function kindOf(stats: Stats): string {
 export async function readInto(fd: number, buffer: Buffer, position: number): Promise<Buffer> {
   let filled = 0;
   while (filled < buffer.length) {
-    const range = [filled, buffer.length - filled, position + filled] as const;
+    const left = buffer.length - filled;
     const got =
       buffer.length <= SYNC_BYTES
-        ? readSync(fd, buffer, ...range)
-        : (await promisify(read)(fd, buffer, ...range)).bytesRead;
-    if (got === 0) break;
+        ? readSync(fd, buffer, filled, left, position + filled)
+        : (await promisify(read)(fd, buffer, filled, left, position + filled)).bytesRead;
+    if (got === 0) return buffer.subarray(0, filled);
     filled += got;
   }
-  return buffer.subarray(0, filled);
+  return buffer;
 }
 
 export function readRange(fd: number, position: number, length: number): Promise<Buffer> {

@@ -7,6 +7,8 @@ import { codecFor, detectEncoding, type Encoding, fromUnits, toUnits, unmarkedEn
 import { countLines, endingStyle } from "./text/endings.ts";
 
 const HEAD_BYTES: number = 256 * 1024;
+const LF = 10;
+const LF_BYTES: Buffer = Buffer.of(LF);
 const MAX_IMAGE_BYTES: number = 100 * 1024 * 1024;
 
 export interface LineRange {
@@ -43,11 +45,14 @@ export function readFile(place: Place, range: LineRange, budget: Budget): Promis
     if (imageFormat(head)) return readImage(place, file);
     const encoding = detectEncoding(head);
     if (!encoding) throw binaryFile(place, size);
-    const mayLackLf = encoding.width === 2 || !head.includes("\n");
-    const crOnly = mayLackLf && endingStyle(toUnits(head, encoding)) === "cr";
-    const newline = fromUnits(crOnly ? "\r" : "\n", encoding);
+    const newline = newlineOf(head, encoding);
     return readLines({ fd, head, size, start: encoding.bom.length, newline, budget }, encoding, range);
   });
+}
+
+function newlineOf(head: Buffer, encoding: Encoding): Buffer {
+  if (encoding.width === 1 && head.includes(LF)) return LF_BYTES;
+  return fromUnits(endingStyle(toUnits(head, encoding)) === "cr" ? "\r" : "\n", encoding);
 }
 
 async function readImage({ path }: Place, { fd, stats }: OpenFile): Promise<FittedImage> {
@@ -61,7 +66,11 @@ async function readImage({ path }: Place, { fd, stats }: OpenFile): Promise<Fitt
 async function readLines(source: LineSource, detected: Encoding, { offset, limit, room }: LineRange): Promise<Lines> {
   const { fd, head, size, newline } = source;
   const whole = head.length === size;
-  const { position, first, total: counted } = await findStart(source, offset);
+  const {
+    position,
+    first,
+    total: counted,
+  }: Start = offset === 0 ? { position: source.start, first: 0 } : await findStart(source, offset);
   // No character takes more than three bytes for each of its UTF-16 units.
   const span = room * 4;
   const window = whole ? head.subarray(position, position + span) : await readRange(fd, position, span);
@@ -69,17 +78,18 @@ async function readLines(source: LineSource, detected: Encoding, { offset, limit
   const bytes = newlines < limit ? window : window.subarray(0, afterNewlines(window, newline, limit));
   const encoding = whole || detected.bom.length > 0 || detected.name !== "utf-8" ? detected : unmarkedEncoding(bytes);
   const decoded = (await codecFor(encoding)).decode(bytes);
-  const raw = newline.includes("\r") ? decoded.replaceAll("\r", "\n") : decoded;
+  const crOnly = newline !== LF_BYTES && newline.includes("\r");
+  const raw = crOnly ? decoded.replaceAll("\r", "\n") : decoded;
 
   const fits = raw.length <= room;
   const wholeLines = fits ? raw.length : raw.lastIndexOf("\n", room - 1) + 1;
-  const kept = raw.slice(0, wholeLines || room).replace(/[\ud800-\udbff]$/, "");
+  const kept = fits ? raw : raw.slice(0, wholeLines || room).replace(/[\ud800-\udbff]$/, "");
   const count =
     (fits ? Math.min(newlines, limit) : countLines(kept, 0, kept.length)) +
     (kept === "" || kept.endsWith("\n") ? 0 : 1);
   const lineEnd = fits || wholeLines > 0 ? undefined : (await skipForward(source, position, 1)).position;
   const more = lineEnd === undefined ? !fits || position + bytes.length < size : lineEnd < size;
-  const endings = newline.includes("\r") ? "cr" : kept.includes("\n") ? endingStyle(kept) : "lf";
+  const endings = crOnly ? "cr" : kept.includes("\n") ? endingStyle(kept) : "lf";
   return {
     text: endings === "crlf" ? kept.replaceAll("\r\n", "\n") : kept,
     first,

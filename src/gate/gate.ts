@@ -16,16 +16,27 @@ export interface Verdict {
 
 /** The one gate. It throws where an effect is refused. */
 export function passGate(effects: Effect[], facts: Facts): Verdict {
-  const judgements = effects.map((effect) => judgeEffect(effect, facts));
-  const asks = judgements.flatMap((judgement) => judgement.asks);
-  const resuming = effects.some((effect) => effect.kind === "policy" && effect.change.action === "resume");
-  const latch = effects.some(acts) || (asks.length > 0 && !resuming) ? stopLatch() : undefined;
+  const verdict: Verdict = { asks: [], plan: undefined };
+  let refusal: Judgement["refusal"];
+  for (const effect of effects) {
+    const judgement = judgeEffect(effect, facts);
+    if (judgement.asks.length > 0) verdict.asks.push(...judgement.asks);
+    verdict.plan ??= judgement.plan;
+    refusal ??= judgement.refusal;
+  }
+  const latch = effects.some(acts) || (verdict.asks.length > 0 && !effects.some(resumes)) ? stopLatch() : undefined;
   if (latch) throw stoppedError(latch);
-  for (const { refusal } of judgements) if (refusal) throw new HandrailError(refusal.code, refusal.message);
-  return {
-    asks: [...new Map(asks.map((ask) => [JSON.stringify(ask), ask])).values()],
-    plan: judgements.find((judgement) => judgement.plan)?.plan,
-  };
+  if (refusal) throw new HandrailError(refusal.code, refusal.message);
+  if (verdict.asks.length > 1) verdict.asks = distinct(verdict.asks);
+  return verdict;
+}
+
+function distinct(asks: Ask[]): Ask[] {
+  return [...new Map(asks.map((ask) => [JSON.stringify(ask), ask])).values()];
+}
+
+function resumes(effect: Effect): boolean {
+  return effect.kind === "policy" && effect.change.action === "resume";
 }
 
 /** What acts is refused after a stop. Looking, ending a job and tightening policy are not. */

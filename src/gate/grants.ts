@@ -22,10 +22,14 @@ const fileOf = (sessionId: string): string => statePath("sessions", `${basename(
 
 /** The grants that last until this server exits. The same array comes back until they change. */
 export function shortGrants(sessionId: string): Grant[] {
+  return (readers.get(sessionId) ?? watchGrants(sessionId))();
+}
+
+function watchGrants(sessionId: string): () => Grant[] {
   const file = fileOf(sessionId);
-  const read = readers.get(file) ?? watchedFile(file, () => readRecord(file, fileSchema)?.grants ?? NONE);
-  readers.set(file, read);
-  return read();
+  const read = watchedFile(file, () => readRecord(file, fileSchema)?.grants ?? NONE);
+  readers.set(sessionId, read);
+  return read;
 }
 
 export function savedGrants(config: Config): Grant[] {

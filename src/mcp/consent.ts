@@ -10,7 +10,7 @@ import {
   requestApproval,
   statusOf,
 } from "../gate/approvals/store.ts";
-import { type Form, putToHuman, unusable, whileRunning } from "../gate/approvals/wait.ts";
+import { putToHuman, unusable, whileRunning } from "../gate/approvals/wait.ts";
 import type { Ask } from "../gate/judgement.ts";
 import { RESUME_ID, stopLatch, stoppedError } from "../gate/stop.ts";
 import { statePath } from "../state/folders.ts";
@@ -22,7 +22,6 @@ import { AlreadyRan, outcomeSchema } from "./outcome.ts";
 /** What the human has agreed to in one call. */
 export interface Consent {
   sessionId: string;
-  form: Form | undefined;
   control: Control;
   /** The approvals that this call has claimed. It must store its outcome for each. */
   claimed: Approval[];
@@ -41,14 +40,14 @@ export async function obtain(consent: Consent, action: Action): Promise<void> {
 
 /** Returns true once this call has claimed the approval, and false for one that has nothing to run. */
 export async function settle(consent: Consent, approval: Approval): Promise<boolean> {
-  const { control, form } = consent;
+  const { control } = consent;
   consent.last = approval;
   // The gate would refuse it now, and the approval must not be used up for that.
   const usable = ["waiting", "approved"].includes(statusOf(approval)) && approval.call?.args.commandId !== RESUME_ID;
   const latch = usable ? stopLatch() : undefined;
   if (latch) throw stoppedError(latch);
   if (statusOf(approval) === "waiting") control.progress("Waiting for the user's approval");
-  await putToHuman(approval, { ...control, form });
+  await putToHuman(approval, { signal: control.signal, msLeft: control.msLeft, form: control.caller.form() });
   if (await tryClaim(consent, approval)) return true;
   await whileRunning(approval, control);
   const status = statusOf(approval);
@@ -60,31 +59,35 @@ export async function settle(consent: Consent, approval: Approval): Promise<bool
   return false;
 }
 
+/** The requests that earlier calls, the same as this one, have left open. */
+export function requestsFor(request: ToolCall): Approval[] {
+  if (!pruned) pruneApprovals();
+  pruned = true;
+  const open = leftOpen();
+  return open.length === 0 ? open : open.filter((approval) => isFor(approval, request));
+}
+
+function isFor({ call }: Approval, { tool, args, cwd }: ToolCall): boolean {
+  return call?.tool === tool.name && call.cwd === cwd && JSON.stringify(call.args) === JSON.stringify(args);
+}
+
 /**
  * Uses up an approval that was given for this very call after it had returned. An answer may grant so much that the
  * retry needs none, and `approve_command` would then run the action a second time.
  */
-export async function claimEarlier(consent: Consent, request: ToolCall): Promise<void> {
-  if (!pruned) pruneApprovals();
-  pruned = true;
-  const earlier = requestsFor(request).find((approval) => statusOf(approval) === "approved");
+export async function claimEarlier(consent: Consent, requests: Approval[]): Promise<void> {
+  const earlier = requests.find((approval) => statusOf(approval) === "approved");
   if (earlier) await settle(consent, earlier);
 }
 
 /** A call that is about to run unasked leaves no request behind by which it could run again. */
-export async function retireEarlier(consent: Consent, request: ToolCall): Promise<void> {
-  for (const earlier of consent.claimed.length === 0 ? requestsFor(request) : []) {
+export async function retireEarlier(consent: Consent, requests: Approval[]): Promise<void> {
+  for (const earlier of requests) {
     if (statusOf(earlier) === "waiting") {
       await withdraw(earlier.id, "the same call has since run, as it no longer needs approval").catch(unlessAnswered);
     }
     if (["approved", "running", "done"].includes(statusOf(earlier))) await settle(consent, earlier);
   }
-}
-
-function requestsFor({ tool, args, cwd }: ToolCall): Approval[] {
-  return leftOpen().filter(
-    ({ call }) => call?.tool === tool.name && call.cwd === cwd && JSON.stringify(call.args) === JSON.stringify(args),
-  );
 }
 
 /** Whether the human has seen this very action, and agreed to each of these asks. */

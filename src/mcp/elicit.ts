@@ -7,7 +7,6 @@ import {
   inputRequired,
   type ProgressToken,
   type Server,
-  type ServerContext,
 } from "@modelcontextprotocol/server";
 import * as z from "zod";
 import { choiceLabels, choicesFor, promptText } from "../gate/approvals/prompt.ts";
@@ -16,43 +15,39 @@ import type { Form } from "../gate/approvals/wait.ts";
 import { HandrailError } from "../state/errors.ts";
 import type { Caller } from "./control.ts";
 import { failure, type Outcome } from "./outcome.ts";
+import type { Pipeline } from "./pipeline.ts";
 import type { ToolRequest } from "./shortcut.ts";
 
-type Run = (caller: Caller) => Promise<Outcome>;
 type Step = Outcome | InputRequiredResult;
 
 const acceptedSchema = z.object({ action: z.literal("accept"), content: z.object({ answer: choiceSchema }) });
 
 /** Before 2026-07-28 the server sends the form as a request of its own, while the call stays open. */
-export function pushCaller(server: Server, { progressToken, onCancel }: ToolRequest): Caller {
+export function pushCaller(server: Server, request: ToolRequest): Caller {
   const ask: Form["ask"] = async (approval, signal) => {
-    const request = { method: "elicitation/create", params: formFor(approval) } as const;
-    return choiceIn(await server.request(request, { signal, timeout: LIFETIME_MS }));
+    const form = { method: "elicitation/create", params: formFor(approval) } as const;
+    return choiceIn(await server.request(form, { signal, timeout: LIFETIME_MS }));
   };
   return {
     name: clientName(server.getClientVersion()),
-    form: hasForms(server.getClientCapabilities()) ? { channel: "client", ask } : undefined,
-    onCancel,
-    progress: reporter(server, () => progressToken),
+    form: () => (hasForms(server.getClientCapabilities()) ? { channel: "client", ask } : undefined),
+    onCancel: request.onCancel,
+    progress: reporter(server, () => request.progressToken),
     parked: () => false,
   };
 }
 
 /** Calls whose form is with the human, by the single-use nonce that the client's retry must carry. */
-const parkedCalls = new Map<string, { request: string; resume(context: ServerContext): Promise<Step> }>();
+const parkedCalls = new Map<string, { call: string; resume(retry: ToolRequest): Promise<Step> }>();
+
+const callOf = ({ name, input }: ToolRequest): string => JSON.stringify([name, input]);
 
 /** From 2026-07-28 the form is the call's result, and the client repeats the call with the answer. Our call goes on across both. */
-export async function serveWithRetries(
-  server: Server,
-  params: unknown,
-  context: ServerContext,
-  run: Run,
-): Promise<Step> {
-  const nonce = context.mcpReq.requestState<string>();
-  if (nonce !== undefined) {
-    const parked = parkedCalls.get(nonce);
-    parkedCalls.delete(nonce);
-    if (parked?.request === JSON.stringify(params)) return parked.resume(context);
+export function serveWithRetries(server: Server, first: ToolRequest, pipeline: Pipeline): Promise<Step> | Step {
+  if (first.retry) {
+    const parked = parkedCalls.get(first.retry.nonce);
+    parkedCalls.delete(first.retry.nonce);
+    if (parked?.call === callOf(first)) return parked.resume(first);
     return failure(
       new HandrailError(
         "INVALID_ARGUMENT",
@@ -61,12 +56,16 @@ export async function serveWithRetries(
     );
   }
 
-  let open: { context: ServerContext; reply(step: Step): void } | undefined;
-  let cancel = (): void => {};
-  const attach = (current: ServerContext): Promise<Step> =>
+  let open: { request: ToolRequest; reply(step: Step): void } | undefined;
+  let cancel: (() => void) | undefined;
+  let cancelled = false;
+  const attach = (request: ToolRequest): Promise<Step> =>
     new Promise((reply) => {
-      open = { context: current, reply };
-      onAbort(current, () => open?.context === current && cancel());
+      open = { request, reply };
+      request.onCancel(() => {
+        cancelled ||= open?.request === request;
+        if (cancelled) cancel?.();
+      });
     });
 
   const ask: Form["ask"] = (approval) =>
@@ -79,11 +78,11 @@ export async function serveWithRetries(
         answer(undefined);
       }, LIFETIME_MS).unref();
       parkedCalls.set(requestState, {
-        request: JSON.stringify(params),
+        call: callOf(first),
         resume(retry): Promise<Step> {
           clearTimeout(expiry);
           const next = Promise.race([attach(retry), outcome]);
-          answer(choiceIn(retry.mcpReq.inputResponses?.approval));
+          answer(choiceIn(retry.retry?.answer));
           return next;
         },
       });
@@ -93,19 +92,19 @@ export async function serveWithRetries(
       );
     });
 
-  const envelope: Record<string, unknown> = context.mcpReq.envelope ?? {};
-  const first = attach(context);
-  const outcome = run({
-    name: clientName(envelope[CLIENT_INFO_META_KEY]),
-    form: hasForms(envelope[CLIENT_CAPABILITIES_META_KEY]) ? { channel: "client", ask } : undefined,
+  const step = attach(first);
+  const outcome = pipeline.call(first.name, first.input, {
+    name: clientName(first.envelope?.[CLIENT_INFO_META_KEY]),
+    form: () => (hasForms(first.envelope?.[CLIENT_CAPABILITIES_META_KEY]) ? { channel: "client", ask } : undefined),
     onCancel(listener): void {
       cancel = listener;
-      if (context.mcpReq.signal.aborted) cancel();
+      if (cancelled) cancel();
     },
-    progress: reporter(server, () => open?.context.mcpReq._meta?.progressToken),
+    progress: reporter(server, () => open?.request.progressToken),
     parked: () => open === undefined,
   });
-  return Promise.race([first, outcome]);
+  void outcome.then((ended) => open?.reply(ended));
+  return step;
 }
 
 function formFor(approval: Approval): ElicitRequestFormParams {
@@ -137,11 +136,6 @@ function hasForms(capabilities: unknown): boolean {
 
 function clientName(info: unknown): string {
   return String(Reflect.get(Object(info), "name") ?? "An MCP client").slice(0, 60);
-}
-
-export function onAbort({ mcpReq: { signal } }: ServerContext, listener: () => void): void {
-  if (signal.aborted) listener();
-  else signal.addEventListener("abort", listener);
 }
 
 function reporter(server: Server, token: () => ProgressToken | undefined): Caller["progress"] {

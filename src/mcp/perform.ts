@@ -1,20 +1,19 @@
 import { readApproval } from "../gate/approvals/store.ts";
-import type { Effect, PathEffect } from "../gate/effects.ts";
+import type { Effect, PathEffect, RunEffect } from "../gate/effects.ts";
 import { acts, passGate, type Verdict } from "../gate/gate.ts";
-import type { Ask } from "../gate/judgement.ts";
+import type { Ask, Facts } from "../gate/judgement.ts";
 import { applyPolicyChange } from "../gate/policy-change.ts";
 import { assertAuditable } from "../state/audit.ts";
+import { loadConfig } from "../state/config.ts";
 import { HandrailError } from "../state/errors.ts";
-import { explainIssues } from "../state/schema-errors.ts";
-import type { Call, Plan, Scope, Tool } from "../tools/define.ts";
-import { allTools } from "../tools/index.ts";
+import type { Call, Plan } from "../tools/define.ts";
 import type { Reply } from "../tools/reply.ts";
 import { type ChangeSource, isNearBudget } from "../undo/record.ts";
 import { undoScope } from "../view/resolve.ts";
-import { type Consent, covers, obtain, retireEarlier, settle } from "./consent.ts";
+import { type Consent, claimEarlier, covers, obtain, requestsFor, retireEarlier, settle } from "./consent.ts";
 import { describeCall, summarise, type ToolCall } from "./describe.ts";
-import { isOffered } from "./listing.ts";
 import { beginOversight, overseeWrite, oversightHooks } from "./oversight.ts";
+import { prepareCall } from "./prepare.ts";
 import { gatherFacts, type ServerSession } from "./scope.ts";
 
 const MAX_PROMPTS = 4;
@@ -22,50 +21,30 @@ const NO_SNAPSHOT = "Undo cannot take this back, because no snapshot could be ta
 
 interface Context {
   session: ServerSession;
-  client: string;
   consent: Consent;
 }
 
-export function prepareCall(session: ServerSession, name: string, input: unknown, cwd: string): ToolCall {
-  const tool = allTools.find((candidate) => candidate.name === name);
-  if (!tool || !isOffered(tool, session.settings)) {
-    const why = tool ? "is not offered by this server (see --tools)" : "is not a tool";
-    throw new HandrailError("INVALID_ARGUMENT", `${JSON.stringify(name.slice(0, 60))} ${why}. List the tools.`);
-  }
-  return { tool, args: parseArgs(tool, input ?? {}), cwd };
-}
-
-function parseArgs(tool: Tool, input: unknown): Record<string, unknown> {
-  const parsed = tool.input.safeParse(input);
-  if (parsed.success) return parsed.data;
-  throw new HandrailError("INVALID_ARGUMENT", `${tool.name}: ${explainIssues(tool.input, input, parsed.error)}`);
-}
-
-/** Plan, gate, ask where needed, act. After each prompt the call is planned and judged afresh. */
-export async function perform(context: Context, request: ToolCall): Promise<Reply> {
+/**
+ * Plan, gate, ask where needed, act. After each prompt the call is planned and judged afresh.
+ * A call that comes `fromClient` may be the retry of one that was approved after it had returned.
+ */
+export async function perform(context: Context, request: ToolCall, fromClient: boolean): Promise<Reply> {
   const { session, consent } = context;
+  const retried = fromClient ? requestsFor(request) : [];
+  if (retried.length > 0) await claimEarlier(consent, retried);
   let snapshotFault: HandrailError | undefined;
   for (let round = 0; round <= MAX_PROMPTS; round++) {
-    const facts = await gatherFacts(session, request.tool.group === "shell");
-    const scope: Scope = {
-      ...facts,
-      session,
-      cwd: request.cwd,
-      signal: consent.control.signal,
-      replanned: consent.claimed.length > 0,
-    };
-    const plan = await request.tool.plan(request.args, scope);
-    const verdict = passGate(plan.effects, scope);
-    const agreedEarlier = consent.claimed
-      .flatMap(({ asks }) => asks)
-      .find(({ reason }) => reason.startsWith(NO_SNAPSHOT));
-    const unrecorded = snapshotFault && (agreedEarlier ?? { reason: `${NO_SNAPSHOT} ${snapshotFault.message}` });
-    if (await askIfNeeded(context, request, plan.effects, unrecorded ? [...verdict.asks, unrecorded] : verdict.asks))
-      continue;
-    await retireEarlier(consent, request);
-    scope.signal.throwIfAborted();
+    const call = openCall(context, request, await gatherFacts(session, request.tool.group === "shell"));
+    const plan = await request.tool.plan(request.args, call);
+    const verdict = passGate(plan.effects, call);
+    const asks = snapshotFault ? [...verdict.asks, askUnrecorded(consent, snapshotFault)] : verdict.asks;
+    if (asks.length > 0 && (await askIfNeeded(context, request, plan.effects, asks))) continue;
+    const needless = consent.claimed.length === 0 ? requestsFor(request) : [];
+    if (needless.length > 0) await retireEarlier(consent, needless);
+    if (call.signal.aborted) throw call.signal.reason;
     try {
-      const reply = await act(context, request, scope, plan, verdict, snapshotFault === undefined);
+      const looks = plan.effects.every(onlyLooks);
+      const reply = await (looks ? plan.run(call) : act(context, request, call, plan, verdict, !snapshotFault));
       if (reply) return reply;
     } catch (error) {
       if (!(error instanceof HandrailError && error.code === "SNAPSHOT_FAILED") || snapshotFault) throw error;
@@ -75,83 +54,108 @@ export async function perform(context: Context, request: ToolCall): Promise<Repl
   throw new HandrailError("CONFLICT", "What this call would do kept changing while the user was asked. Try again.");
 }
 
+/** Spelled out, since spreading an object into another costs more than judging a path. */
+function openCall(context: Context, request: ToolCall, facts: Facts): Call {
+  const { session, consent } = context;
+  return {
+    mode: facts.mode,
+    config: facts.config,
+    grants: facts.grants,
+    view: facts.view,
+    login: facts.login,
+    sandboxFault: facts.sandboxFault,
+    whyUncovered: facts.whyUncovered,
+    session,
+    cwd: request.cwd,
+    signal: consent.control.signal,
+    replanned: consent.claimed.length > 0,
+    msLeft: consent.control.msLeft,
+    progress: consent.control.progress,
+    job: undefined,
+    hooks: oversightHooks,
+    async authorize(effect): Promise<void> {
+      const { asks } = passGate([effect], await gatherFacts(session, effect.kind === "run"));
+      if (asks.length > 0) await askIfNeeded(context, request, [effect], asks);
+    },
+    collect: (commandId) => collect(context, commandId),
+  };
+}
+
+function onlyLooks({ kind }: Effect): boolean {
+  return kind === "read";
+}
+
+function askUnrecorded({ claimed }: Consent, fault: HandrailError): Ask {
+  const agreed = claimed.flatMap(({ asks }) => asks).find(({ reason }) => reason.startsWith(NO_SNAPSHOT));
+  return agreed ?? { reason: `${NO_SNAPSHOT} ${fault.message}` };
+}
+
 /** True where the human was asked. */
 async function askIfNeeded(
-  { session, client, consent }: Context,
+  { session, consent }: Context,
   request: ToolCall,
   effects: Effect[],
   asks: Ask[],
 ): Promise<boolean> {
-  if (asks.length === 0) return false;
   const detail = await describeCall(request, effects);
   if (covers(consent, asks, detail)) return false;
   const call = { tool: request.tool.name, args: request.args, cwd: request.cwd };
   const summary = `${call.tool} ${summarise(request, effects)}`;
-  await obtain(consent, { sessionId: session.id, client, summary, detail, asks, call });
+  await obtain(consent, { sessionId: session.id, client: consent.control.caller.name, summary, detail, asks, call });
   return true;
 }
 
 /** Undefined where nothing was done, because the snapshot showed that there is more to ask. */
 async function act(
-  context: Context,
+  { consent }: Context,
   request: ToolCall,
-  scope: Scope,
+  call: Call,
   plan: Plan,
   verdict: Verdict,
   recorded: boolean,
 ): Promise<Reply | undefined> {
-  const { control } = context.consent;
   if (plan.effects.some(acts)) {
-    assertAuditable();
-    control.beginActing();
+    assertAuditable(call.config);
+    consent.control.acting = true;
   }
-  for (const effect of plan.effects) if (effect.kind === "policy") await applyPolicyChange(effect.change);
-
-  const call: Call = {
-    ...scope,
-    msLeft: control.msLeft,
-    progress: control.progress,
-    hooks: oversightHooks,
-    async authorize(effect): Promise<void> {
-      const { asks } = passGate([effect], await gatherFacts(context.session, effect.kind === "run"));
-      await askIfNeeded(context, request, [effect], asks);
-    },
-    collect: (commandId) => collect(context, commandId),
-  };
-  const source = (): ChangeSource | undefined =>
-    recorded
-      ? {
-          ...undoScope(scope),
-          ...{ tool: request.tool.name, summary: summarise(request, plan.effects), sessionId: scope.session.id },
-          ...{ config: scope.config, signal: scope.signal, progress: control.progress },
-        }
-      : undefined;
-  const noted = (reply: Reply): Reply => ({
-    ...reply,
-    fields: {
-      note: verdict.plan?.note,
-      ...reply.fields,
-      ...(recorded ? {} : { not_undoable: "no snapshot could be taken" }),
-    },
-  });
-
-  const write = plan.effects.find((effect): effect is PathEffect => effect.kind === "write");
-  if (write) return noted(await overseeWrite(write.target, scope.view, source(), () => plan.run(call)));
-  const run = plan.effects.find((effect) => effect.kind === "run");
+  let write: PathEffect | undefined;
+  let run: RunEffect | undefined;
+  for (const effect of plan.effects) {
+    if (effect.kind === "policy") await applyPolicyChange(effect.change);
+    else if (effect.kind === "write") write ??= effect;
+    else if (effect.kind === "run") run ??= effect;
+  }
+  const changes = recorded && (write || (run && !verdict.plan?.readOnly));
+  const source = changes ? sourceOf(request, call, plan) : undefined;
+  if (write) return noted(await overseeWrite(write.target, call.view, source, () => plan.run(call)), verdict, recorded);
   if (!run || !verdict.plan) return plan.run(call);
-  const covered = verdict.plan.readOnly ? undefined : source();
-  const oversight = await beginOversight(run, verdict.plan, scope.view, covered);
-  if (covered && isNearBudget(covered) && passGate(plan.effects, scope).asks.length > verdict.asks.length) {
+  const oversight = await beginOversight(run, verdict.plan, call.view, source);
+  if (source && isNearBudget(source) && passGate(plan.effects, call).asks.length > verdict.asks.length) {
     await oversightHooks.onExit(oversight, { unattended: false });
     return undefined;
   }
-  return noted(await plan.run({ ...call, job: { plan: verdict.plan, oversight } }));
+  call.job = { plan: verdict.plan, oversight };
+  return noted(await plan.run(call), verdict, recorded);
+}
+
+function sourceOf(request: ToolCall, call: Call, { effects }: Plan): ChangeSource {
+  const { folders, hidden } = undoScope(call);
+  const { config, signal, progress, session } = call;
+  const summary = summarise(request, effects);
+  return { folders, hidden, tool: request.tool.name, summary, sessionId: session.id, config, signal, progress };
+}
+
+function noted(reply: Reply, { plan }: Verdict, recorded: boolean): Reply {
+  if (recorded && !plan?.note) return reply;
+  const unrecorded = !recorded && { not_undoable: "no snapshot could be taken" };
+  return { ...reply, fields: { note: plan?.note, ...reply.fields, ...unrecorded } };
 }
 
 async function collect(context: Context, commandId: string): Promise<Reply> {
   const approval = readApproval(commandId);
   const request =
-    approval.call && prepareCall(context.session, approval.call.tool, approval.call.args, approval.call.cwd);
-  if ((await settle(context.consent, approval)) && request) return perform(context, request);
+    approval.call &&
+    prepareCall(context.session, loadConfig(), approval.call.tool, approval.call.args, approval.call.cwd);
+  if ((await settle(context.consent, approval)) && request) return perform(context, request, false);
   return { fields: { approved: approval.summary, next: "If the command gave up on its connection, run it again." } };
 }

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { heldConnections } from "../gate/approvals/connection.ts";
 import { answerTo, storeResult } from "../gate/approvals/store.ts";
 import { sandboxFault } from "../sandbox/launch.ts";
@@ -8,20 +7,19 @@ import { loadConfig } from "../state/config.ts";
 import { HandrailError, toHandrailError } from "../state/errors.ts";
 import { loggable } from "../state/secrets.ts";
 import type { Reply } from "../tools/reply.ts";
-import { type Consent, claimEarlier } from "./consent.ts";
-import { type Caller, type Control, startControl } from "./control.ts";
+import type { Consent } from "./consent.ts";
+import { type Caller, Control } from "./control.ts";
 import { loggedArgs } from "./describe.ts";
 import { AlreadyRan, auditStatus, failure, type Outcome, success } from "./outcome.ts";
 import { withSetAside } from "./oversight.ts";
-import { perform, prepareCall } from "./perform.ts";
+import { perform } from "./perform.ts";
+import { prepareCall } from "./prepare.ts";
 import { openSession, type ServerSession } from "./scope.ts";
 import type { Settings } from "./settings.ts";
 
-/** A tool that was told to end gets this long to clean up: a killed tree has 5 s between its two signals. */
-const WIND_DOWN_MS = 7000;
 const AUDITED_FIELDS = ["exit_code", "signal", "timed_out", "job_id", "change_id"];
 /** These first show a connection that a job made while no call was open. Other calls do so only if they last. */
-const WATCHES_JOBS = /^(read_background|list_background|send_input)$/;
+const WATCHES_JOBS = ["read_background", "list_background", "send_input"];
 
 type Entry = Omit<AuditRecord, "timestamp">;
 
@@ -40,35 +38,34 @@ export function openPipeline(settings: Settings): Pipeline {
 
   async function call(name: string, input: unknown, caller: Caller): Promise<Outcome> {
     const started = performance.now();
-    // Until the arguments are known to be the tool's own, any of them might hold a file's contents.
-    const action = { arguments: input instanceof Object ? Object.keys(input).join(" ").slice(0, 200) : "" };
-    const entry: Entry = { tool: name.slice(0, 60), status: "ok", client: caller.name, action, decided_by: "policy" };
+    const entry = openEntry(name, caller.name);
     running.add(entry);
     let consent: Consent | undefined;
     let outcome: Outcome;
     try {
       session ??= openSession(settings);
       entry.session = session.id;
-      const request = prepareCall(session, name, input, session.defaultCwd);
+      const config = loadConfig();
+      const request = prepareCall(session, config, name, input, session.defaultCwd);
       entry.action = loggedArgs(request);
-      const control = startControl(caller, session.id, loadConfig().call_timeout_seconds * 1000);
-      consent = { sessionId: session.id, form: caller.form, control, claimed: [] };
-      const context = { session, client: caller.name, consent };
-      if (WATCHES_JOBS.test(name)) await control.showWaitingConnection();
-      const reply = await bounded(
-        control,
-        claimEarlier(consent, request).then(() => perform(context, request)),
-      );
+      const control = new Control(caller, session.id, config.call_timeout_seconds * 1000);
+      consent = { sessionId: session.id, control, claimed: [], last: undefined };
+      if (WATCHES_JOBS.includes(name)) await control.showWaitingConnection();
+      const reply = await control.bound(perform({ session, consent }, request, true));
       entry.result = auditedFields(reply);
       outcome = success(withSetAside(reply.fields?.job_id ? withHeldConnections(reply, session.id) : reply, session));
     } catch (error) {
+      // Until the arguments are known to be the tool's own, any of them might hold a file's contents.
+      if (!consent)
+        entry.action = { arguments: input instanceof Object ? Object.keys(input).join(" ").slice(0, 200) : "" };
       outcome = error instanceof AlreadyRan ? error.outcome : failure(error);
       Object.assign(entry, error instanceof AlreadyRan ? { result: { already_ran: true } } : failed(error));
     }
     consent?.control.finish();
     if (consent?.last) Object.assign(entry, conclude(consent, outcome));
     running.delete(entry);
-    const fault = audit({ ...entry, duration_ms: Math.round(performance.now() - started) });
+    entry.duration_ms = Math.round(performance.now() - started);
+    const fault = audit(entry);
     return fault
       ? { ...outcome, text: `${outcome.text}\n--- audit\nThis call is not in the log yet. ${fault}` }
       : outcome;
@@ -87,16 +84,17 @@ export function openPipeline(settings: Settings): Pipeline {
   return { call, warmUp, abandon };
 }
 
-/** A tool that ignores its signal must not keep the client waiting for ever. */
-function bounded({ signal }: Control, work: Promise<Reply>): Promise<Reply> {
-  return new Promise((resolve, reject) => {
-    signal.addEventListener("abort", () =>
-      sleep(WIND_DOWN_MS, undefined, { ref: false }).then(() => reject(signal.reason)),
-    );
-    work.then(resolve, (error: unknown) =>
-      reject(signal.aborted && !(error instanceof HandrailError) ? signal.reason : error),
-    );
-  });
+function openEntry(tool: string, client: string): Entry {
+  return {
+    tool: tool.slice(0, 60),
+    status: "ok",
+    client,
+    action: {},
+    decided_by: "policy",
+    session: undefined,
+    result: undefined,
+    duration_ms: undefined,
+  };
 }
 
 function failed(error: unknown): Pick<Entry, "status" | "error"> {
@@ -106,10 +104,14 @@ function failed(error: unknown): Pick<Entry, "status" | "error"> {
 }
 
 function auditedFields({ fields = {} }: Reply): Entry["result"] {
-  const kept = AUDITED_FIELDS.flatMap((name) =>
-    fields[name] === undefined || fields[name] === false ? [] : [[name, fields[name]]],
-  );
-  return kept.length > 0 ? Object.fromEntries(kept) : undefined;
+  let kept: Entry["result"];
+  for (const name of AUDITED_FIELDS) {
+    const value = fields[name];
+    if (value === undefined || value === false) continue;
+    kept ??= {};
+    kept[name] = value;
+  }
+  return kept;
 }
 
 function withHeldConnections(reply: Reply, sessionId: string): Reply {

@@ -18,6 +18,7 @@ export interface ServerSession extends Session {
   readonly settings: Settings;
   /** What was set aside before this time needs no mention in a reply. */
   toldUntil: number;
+  login?: Facts["login"];
   /** The last facts, and what they were made from. */
   kept?: { config: Config; short: Grant[]; facts: Facts };
 }
@@ -29,24 +30,28 @@ export function openSession(settings: Settings): ServerSession {
 
 /** The facts as they are now. `forCommand` has the sandbox probed, which only a command needs. */
 export async function gatherFacts(session: ServerSession, forCommand: boolean): Promise<Facts> {
-  const login = await loginEnvironment();
+  session.login ??= await loginEnvironment();
   const config = loadConfig();
   const short = shortGrants(session.id);
   const mode = modeOf(session, config);
   if (session.kept?.config !== config || session.kept.short !== short || session.kept.facts.mode !== mode) {
-    learnSecrets(login);
-    const grants = [...savedGrants(config), ...short];
-    const workspaces = chooseWorkspaces(session.settings, config);
-    const view = buildView({ confined: mode !== "full_auto", workspaces, grants, login, config });
-    const covered = { config, ...undoScope({ view }) };
-    const facts: Facts = {
-      ...{ mode, config, grants, view, login, sandboxFault: undefined },
-      whyUncovered: (real, among) => whyUncovered(real, covered, among),
-    };
-    session.kept = { config, short, facts };
+    session.kept = { config, short, facts: buildFacts(session.settings, session.login, config, short, mode) };
   }
   const { facts } = session.kept;
-  return forCommand && facts.view.confined ? { ...facts, sandboxFault: await sandboxFault() } : facts;
+  if (forCommand && facts.view.confined) facts.sandboxFault = await sandboxFault();
+  return facts;
+}
+
+function buildFacts(settings: Settings, login: Facts["login"], config: Config, short: Grant[], mode: Mode): Facts {
+  learnSecrets(login);
+  const grants = [...savedGrants(config), ...short];
+  const workspaces = chooseWorkspaces(settings, config);
+  const view = buildView({ confined: mode !== "full_auto", workspaces, grants, login, config });
+  const covered = { config, ...undoScope({ view }) };
+  return {
+    ...{ mode, config, grants, view, login, sandboxFault: undefined },
+    whyUncovered: (real, among) => whyUncovered(real, covered, among),
+  };
 }
 
 /** A mode set by a tool holds until the human changes the config's. */

@@ -1,4 +1,13 @@
-import { type CallToolResult, Server } from "@modelcontextprotocol/server";
+import {
+  type CallToolResult,
+  CLIENT_CAPABILITIES_META_KEY,
+  CLIENT_INFO_META_KEY,
+  type InputRequiredResult,
+  PROTOCOL_VERSION_META_KEY,
+  SERVER_INFO_META_KEY,
+  Server,
+  type ServerContext,
+} from "@modelcontextprotocol/server";
 import { serveStdio } from "@modelcontextprotocol/server/stdio";
 import { loadConfig } from "../state/config.ts";
 import { version } from "../state/install.ts";
@@ -7,7 +16,7 @@ import { listTools } from "./listing.ts";
 import type { Outcome } from "./outcome.ts";
 import type { Pipeline } from "./pipeline.ts";
 import type { Settings } from "./settings.ts";
-import { shortcut, type ToolRequest } from "./shortcut.ts";
+import { type Route, shortcut, type ToolRequest } from "./shortcut.ts";
 import { stdioTransport, writeMessage } from "./transport.ts";
 
 /** How long calls get to finish once the client has gone. */
@@ -16,6 +25,9 @@ const EXIT_GRACE_MS = 1000;
 /** A client that only probes the server has gone by then, and a model has not yet answered. */
 const WARM_UP_AFTER_MS = 100;
 
+const IDENTITY = { name: "handrail", title: "Handrail", version };
+
+type Answer = CallToolResult | InputRequiredResult;
 type Calls = typeof import("./elicit.ts") & { pipeline: Pipeline };
 
 /** Serves MCP on stdio until the client goes away. */
@@ -26,45 +38,38 @@ export function serve(settings: Settings): void {
   let inFlight = 0;
 
   /** The tools' code is not loaded at start, so that the client has its list sooner. */
-  async function withCalls<T>(use: (loaded: Calls) => Promise<T>): Promise<T> {
-    inFlight++;
-    try {
-      if (!calls) {
-        const [elicit, { openPipeline }] = await Promise.all([import("./elicit.ts"), import("./pipeline.ts")]);
-        calls ??= { ...elicit, pipeline: openPipeline(settings) };
-      }
-      return await use(calls);
-    } finally {
-      inFlight--;
-    }
+  async function loadCalls(): Promise<Calls> {
+    const [elicit, { openPipeline }] = await Promise.all([import("./elicit.ts"), import("./pipeline.ts")]);
+    calls ??= { ...elicit, pipeline: openPipeline(settings) };
+    return calls;
   }
 
   function makeServer(modern: boolean): Server {
-    const options = { capabilities: { tools: {} }, instructions: instructions(settings) };
-    const server = new Server({ name: "handrail", title: "Handrail", version }, options);
-    const callWithPush = (request: ToolRequest): Promise<CallToolResult> =>
-      withCalls(({ pipeline, pushCaller }) =>
-        pipeline.call(request.name, request.input, pushCaller(server, request)),
-      ).then(toResult);
+    const server = new Server(IDENTITY, { capabilities: { tools: {} }, instructions: instructions(settings) });
+
+    async function answer(request: ToolRequest): Promise<Answer> {
+      inFlight++;
+      try {
+        const { pipeline, pushCaller, serveWithRetries } = calls ?? (await loadCalls());
+        if (!modern) return toResult(await pipeline.call(request.name, request.input, pushCaller(server, request)));
+        const step = await serveWithRetries(server, request, pipeline);
+        return "resultType" in step ? step : toResult(step);
+      } finally {
+        inFlight--;
+      }
+    }
 
     server.setRequestHandler("tools/list", () => {
-      setTimeout(() => withCalls(async ({ pipeline }) => void pipeline.warmUp()), WARM_UP_AFTER_MS).unref();
+      setTimeout(() => loadCalls().then(({ pipeline }) => pipeline.warmUp()), WARM_UP_AFTER_MS).unref();
       return { tools: listTools(settings) };
     });
-    server.setRequestHandler("tools/call", ({ params: { name, arguments: input } }, context) =>
-      withCalls(async ({ pipeline, serveWithRetries, onAbort }) => {
-        const progressToken = context.mcpReq._meta?.progressToken;
-        if (!modern)
-          return callWithPush({ name, input, progressToken, onCancel: (cancel) => onAbort(context, cancel) });
-        const step = await serveWithRetries(server, [name, input], context, (caller) =>
-          pipeline.call(name, input, caller),
-        );
-        return "resultType" in step ? step : toResult(step);
-      }),
-    );
-    // From 2026-07-28 each request carries its own version and capabilities, which the SDK has to check.
+    server.setRequestHandler("tools/call", ({ params }, context) => {
+      const request = requestFrom(params.name, params.arguments, context);
+      if (modern) takes ??= shortcut(modernRoute(request.envelope, answer), writeMessage);
+      return answer(request);
+    });
     server.oninitialized = (): void => {
-      if (!modern) takes ??= shortcut(callWithPush, writeMessage);
+      if (!modern) takes ??= shortcut({ admits: () => true, hasEnvelope: false, answer }, writeMessage);
     };
     return server;
   }
@@ -82,6 +87,31 @@ export function serve(settings: Settings): void {
   process.on("unhandledRejection", (error) => console.error("handrail:", error));
   const transport = stdioTransport((message) => takes?.(message) ?? false, exit);
   serveStdio(({ era }) => makeServer(era === "modern"), { transport });
+}
+
+function requestFrom(name: string, input: unknown, { mcpReq }: ServerContext): ToolRequest {
+  const nonce = mcpReq.requestState<string>();
+  return {
+    name,
+    input,
+    progressToken: mcpReq._meta?.progressToken,
+    envelope: mcpReq.envelope,
+    retry: nonce === undefined ? undefined : { nonce, answer: mcpReq.inputResponses?.approval },
+    onCancel: (cancel) => (mcpReq.signal.aborted ? cancel() : mcpReq.signal.addEventListener("abort", cancel)),
+  };
+}
+
+/** From 2026-07-28 each request has its own version and capabilities. The SDK has checked those in `accepted`. */
+function modernRoute(accepted: ToolRequest["envelope"], answer: (request: ToolRequest) => Promise<Answer>): Route {
+  const claims = (meta: Record<string, unknown> = {}): string =>
+    JSON.stringify([meta[PROTOCOL_VERSION_META_KEY], meta[CLIENT_INFO_META_KEY], meta[CLIENT_CAPABILITIES_META_KEY]]);
+  const checked = claims(accepted);
+  const _meta = { [SERVER_INFO_META_KEY]: IDENTITY };
+  return {
+    admits: (params, meta) => params.requestState === undefined && claims(meta) === checked,
+    hasEnvelope: true,
+    answer: async (request) => ({ resultType: "complete", _meta, ...(await answer(request)) }),
+  };
 }
 
 function toResult({ text, isError, image }: Outcome): CallToolResult {

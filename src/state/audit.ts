@@ -1,6 +1,7 @@
 import { closeSync, fstatSync, mkdirSync, openSync, readSync, renameSync, statSync, writeSync } from "node:fs";
 import { join } from "node:path";
 import { loadConfig } from "./config.ts";
+import type { Config } from "./config-schema.ts";
 import { HandrailError, ignoring, toHandrailError } from "./errors.ts";
 import { auditFolder, ensureStateFolder } from "./folders.ts";
 import { withLock } from "./lock.ts";
@@ -43,8 +44,8 @@ const backlog: string[] = [];
 /** Gives the cause where the record could not be written. It is then kept, and written with a later one. */
 export function audit(record: Omit<AuditRecord, "timestamp">): string | undefined {
   if (!enabled()) return undefined;
-  if (backlog.length < MAX_BACKLOG)
-    backlog.push(`${JSON.stringify({ timestamp: new Date().toISOString(), ...record })}\n`);
+  const line = `{"timestamp":"${new Date().toISOString()}",${JSON.stringify(record).slice(1)}\n`;
+  if (backlog.length < MAX_BACKLOG) backlog.push(line);
   return flush();
 }
 
@@ -54,8 +55,8 @@ export function auditHuman(tool: string, channel: string, action: Record<string,
 }
 
 /** Nothing may act while its record would be lost. */
-export function assertAuditable(): void {
-  const fault = enabled() && (!opened || backlog.length > 0) ? flush() : undefined;
+export function assertAuditable({ audit_enabled }: Config): void {
+  const fault = audit_enabled && (!opened || backlog.length > 0) ? flush() : undefined;
   if (fault)
     throw new HandrailError("STATE_UNUSABLE", `The audit log cannot be written, so nothing was done. ${fault}`);
 }

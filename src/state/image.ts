@@ -6,6 +6,7 @@ const MAX_SIDE = 2000;
 /** As base64, and with a reply's text beside it, this stays under the 1 MB that clients accept. */
 const MAX_BYTES = 720_000;
 const MAX_SOURCE_PIXELS = 200_000_000;
+const FIRST_BYTES: number[] = [...Buffer.from("\x89\xffGR", "latin1")];
 
 export type ImageFormat = "png" | "jpeg" | "gif" | "webp";
 
@@ -37,6 +38,7 @@ export interface ImageOptions {
 
 /** The format that a file's first bytes announce, among those that models accept. */
 export function imageFormat(bytes: Buffer): ImageFormat | undefined {
+  if (!FIRST_BYTES.includes(bytes[0] ?? 0)) return undefined;
   const start = bytes.toString("latin1", 0, 12);
   if (start.startsWith("\x89PNG\r\n\x1a\n")) return "png";
   if (start.startsWith("\xff\xd8\xff")) return "jpeg";

@@ -21,15 +21,26 @@ export function splitLines(
     parts = [Buffer.concat(parts.slice(-2)).subarray(-EDGE_BYTES)];
   }
 
+  function endLine(part: Buffer): void {
+    add(part);
+    const [text, first] = [Buffer.concat(parts).toString(), head];
+    [parts, size, head] = [[], 0, ""];
+    if (first) onOversize(first, text);
+    else pass(text);
+  }
+
+  function pass(text: string): void {
+    if (text.trim()) onLine(text);
+  }
+
   return (chunk) => {
     let start = 0;
-    for (let end = chunk.indexOf(10); end >= 0; end = chunk.indexOf(10, start)) {
-      add(chunk.subarray(start, end));
-      const [text, first] = [Buffer.concat(parts).toString(), head];
-      [parts, size, head, start] = [[], 0, "", end + 1];
-      if (first) onOversize(first, text);
-      else if (text.trim()) onLine(text);
+    while (start < chunk.length) {
+      const end = chunk.indexOf(10, start);
+      if (end < 0) return add(chunk.subarray(start));
+      if (size > 0 || end - start > limit) endLine(chunk.subarray(start, end));
+      else pass(chunk.toString("utf8", start, end));
+      start = end + 1;
     }
-    if (start < chunk.length) add(chunk.subarray(start));
   };
 }

@@ -11,6 +11,7 @@ export function makeVisible(text: string): string {
 
 /** As `makeVisible`, for a place that holds a single line. */
 export function oneLine(text: string): string {
+  if (!/[^ -~]/.test(text)) return text;
   return makeVisible(text).replace(/[\n\t]/g, (character) => visibleEscapes[character] ?? character);
 }
 

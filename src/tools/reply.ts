@@ -17,37 +17,42 @@ export interface Reply {
 }
 
 export function renderReply({ fields = {}, bodies = [] }: Reply): string {
-  const lines: string[] = [];
-  for (const [name, value] of Object.entries(fields)) {
+  let head = "";
+  for (const name in fields) {
+    const value = fields[name];
     if (value === undefined || value === false || value === "") continue;
-    lines.push(`${name}: ${oneLine(cutMiddle(String(value), FIELD_LIMIT))}`);
+    head += `${head && "\n"}${name}: ${oneLine(cutMiddle(String(value), FIELD_LIMIT))}`;
   }
-  const filled = bodies.filter((body) => body.text !== "");
-  const overhead = [...lines, ...filled.map((body) => `--- ${body.name}\n`)].join("\n").length;
-  const shares = shareOut(
-    filled.map((body) => body.text.length),
-    REPLY_LIMIT - overhead,
-  );
-  filled.forEach((body, index) => {
-    lines.push(`--- ${body.name}\n${cutMiddle(body.text, shares[index] ?? 0, body.rest)}`);
-  });
-  return (
-    lines.reduce((text, part) => (text === "" || text.endsWith("\n") ? text + part : `${text}\n${part}`), "") || "ok"
-  );
+  let room = REPLY_LIMIT - head.length;
+  let wanted = 0;
+  for (const { name, text } of bodies) {
+    if (text !== "") room -= `\n--- ${name}\n`.length;
+    wanted += text.length;
+  }
+  const cap = wanted > room ? evenShare(bodies, room) : room;
+  let reply = head;
+  let separator = head && "\n";
+  for (const { name, text, rest } of bodies) {
+    if (text === "") continue;
+    const shown = cutMiddle(text, cap, rest);
+    reply += `${separator}--- ${name}\n${shown}`;
+    separator = shown.endsWith("\n") ? "" : "\n";
+  }
+  return reply || "ok";
 }
 
 /** Short bodies stay whole, and the long ones split what is left evenly. */
-function shareOut(sizes: number[], room: number): number[] {
+function evenShare(bodies: { text: string }[], room: number): number {
   let left = room;
-  const cap = sizes
-    .toSorted((a, b) => a - b)
-    .map((size, index) => {
-      const share = Math.min(size, Math.floor(left / (sizes.length - index)));
-      left -= share;
-      return share;
-    })
-    .at(-1);
-  return sizes.map((size) => Math.min(size, cap ?? 0));
+  let share = 0;
+  for (const [index, size] of bodies
+    .map(({ text }) => text.length)
+    .sort((a, b) => a - b)
+    .entries()) {
+    share = Math.min(size, Math.floor(left / (bodies.length - index)));
+    left -= share;
+  }
+  return share;
 }
 
 /** Keeps the head and the tail within `limit`, and counts what is missing between them. */

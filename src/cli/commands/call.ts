@@ -33,7 +33,7 @@ async function call(tool: string, json: string, flags: ServerFlags & { image?: s
   }
   const { text, isError, image } = await openPipeline(settingsFrom(flags)).call(tool, input, {
     name: "handrail call",
-    form: process.stdin.isTTY ? { channel: "cli", ask: askOnTerminal } : undefined,
+    form: () => (process.stdin.isTTY ? { channel: "cli", ask: askOnTerminal } : undefined),
     onCancel: (cancel) => process.once("SIGINT", cancel),
     progress: () => {},
     parked: () => false,

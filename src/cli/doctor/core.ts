@@ -81,7 +81,7 @@ function auditLog(): Finding {
   if (!loadConfig().audit_enabled) {
     return { status: "limited", detail: "Calls are not logged.", fix: `Set "audit_enabled" to true in ${configFile}.` };
   }
-  assertAuditable();
+  assertAuditable(loadConfig());
   return { status: "ok", detail: String(auditFiles[0]) };
 }
 

@@ -28,7 +28,7 @@ export const SNIFF_BYTES = 8000;
 /** The encoding of a file that starts with `bytes`, or undefined for a binary. */
 export function detectEncoding(bytes: Buffer): Encoding | undefined {
   const start = bytes.subarray(0, SNIFF_BYTES);
-  const marked = MARKED.find(({ bom }) => bom.every((byte, index) => bytes[index] === byte));
+  const marked = MARKED.find(({ bom }) => bom[0] === bytes[0] && bom.equals(bytes.subarray(0, bom.length)));
   if (marked) return toUnits(start, marked).includes("\0") ? undefined : marked;
   if (start.includes(0)) return undefined;
   const encoding = unmarkedEncoding(bytes);
@@ -73,7 +73,15 @@ export interface Codec {
   spell(text: string): string;
 }
 
-export async function codecFor(encoding: Encoding): Promise<Codec> {
+const codecs = new Map<Encoding, Promise<Codec>>();
+
+export function codecFor(encoding: Encoding): Promise<Codec> {
+  const codec = codecs.get(encoding) ?? makeCodec(encoding);
+  codecs.set(encoding, codec);
+  return codec;
+}
+
+async function makeCodec(encoding: Encoding): Promise<Codec> {
   const { name, width } = encoding;
   const iconv = name === "windows-1252" ? (await import("iconv-lite")).default : undefined;
   const decode = (bytes: Buffer): string =>

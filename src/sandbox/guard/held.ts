@@ -12,6 +12,8 @@ import { readSmallFile } from "../small-file.ts";
 import { digest, keepCopy, readCopy, type Version, versionAt, versionSchema } from "./store.ts";
 import { noteAgreed } from "./verdicts.ts";
 
+const heldFolder: string = statePath("guard", "held");
+
 const heldSchema = z.object({
   path: z.string(),
   at: z.number(),
@@ -49,12 +51,11 @@ export function setAside(held: Held, replacement: Content | undefined): void {
 
 /** What was set aside in these folders at or after `since`: for each path, the latest. A damaged note hides no other. */
 export function heldIn(folders: string[], since = 0): Held[] {
-  const folder = statePath("guard", "held");
   // A file system's clock may run a tick behind.
-  if ((entryAt(folder)?.mtimeMs ?? -Infinity) < since - 2000) return [];
-  const records = readdirSync(folder)
+  if ((entryAt(heldFolder)?.mtimeMs ?? -Infinity) < since - 2000) return [];
+  const records = readdirSync(heldFolder)
     .filter((name) => name.endsWith(".json"))
-    .flatMap((name) => readRecord(join(folder, name), heldSchema.nullable(), null) ?? [])
+    .flatMap((name) => readRecord(join(heldFolder, name), heldSchema.nullable(), null) ?? [])
     .filter(({ path, at }) => at >= since && folders.some((open) => isInside(path, open)))
     .sort((a, b) => a.at - b.at);
   return [...new Map(records.map((held) => [held.path, held])).values()].sort((a, b) => (a.path < b.path ? -1 : 1));
@@ -68,7 +69,7 @@ export function propose(held: Held): Proposal | undefined {
         Buffer.from(current?.at(-1) === 10 ? "" : "\n"),
         Buffer.from(held.settings),
       ])
-    : readSmallFile(`${followLinks(statePath("guard", "held")).path}/${idOf(held)}`);
+    : readSmallFile(`${followLinks(heldFolder).path}/${idOf(held)}`);
   return data && held.version.kind !== "other" ? { held, current, content: { ...held.version, data } } : undefined;
 }
 
@@ -78,7 +79,7 @@ export function putBack({ held, content }: Proposal): void {
   noteAgreed(held.path, agreed, versionAt(held.path));
   pinFolder(dirname(held.path), { create: true }).close();
   inFolderOf(held.path, (folder, name) => replace(folder, name, content));
-  for (const suffix of [".json", ""]) rmSync(statePath("guard", "held", idOf(held) + suffix), { force: true });
+  for (const suffix of [".json", ""]) rmSync(join(heldFolder, idOf(held) + suffix), { force: true });
 }
 
 /** For a file that is too large or too locked to have been copied. */
