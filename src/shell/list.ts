@@ -1,3 +1,4 @@
+import { watchedFile } from "../state/watched.ts";
 import {
   type Ending,
   type Exit,
@@ -24,17 +25,31 @@ export function jobState(job: Job, ending: Ending | undefined = readEnding(job.i
   return { job, status: ending ? (killed ? "killed" : "exited") : "running", exitCode, signal, ending };
 }
 
+/** Any process that adds or deletes a job changes its folder's stamp, so the names are read again only then. */
+const everyId: () => string[] = watchedFile(jobsFolder, () => idsIn(jobsFolder));
+const backgroundIds: () => string[] = watchedFile(indexFolders.background, () => idsIn(indexFolders.background));
+
+/** The jobs that are not closed yet, newest first. It looks at no other. */
+export function openJobs(): JobState[] {
+  return statesOf(idsIn(indexFolders.open));
+}
+
 /**
  * Every open job, then the latest `limit` closed ones, each newest first. `omitted` counts the rest.
  * Commands that ended within their own call are left out unless `all`.
  */
 export function listJobs({ all = false, limit = 50 } = {}): { jobs: JobState[]; omitted: number } {
-  const open = new Set(idsIn(indexFolders.open));
-  const closed = idsIn(all ? jobsFolder : indexFolders.background).filter((id) => !open.has(id));
-  const omitted = Math.max(closed.length - limit, 0);
-  const read = (ids: string[]): JobState[] =>
-    ids.flatMap(stateUnlessDamaged).sort((a, b) => b.job.startedAt - a.job.startedAt);
-  return { jobs: [...read([...open]), ...read(closed.slice(omitted))], omitted };
+  const open = idsIn(indexFolders.open);
+  const ids = all ? everyId() : backgroundIds();
+  const closed = ids.slice(-limit - open.length).filter((id) => !open.includes(id));
+  const shown = closed.slice(Math.max(closed.length - limit, 0));
+  // Open jobs are mostly among the newest, so the search starts there.
+  const omitted = ids.length - shown.length - open.filter((id) => ids.lastIndexOf(id) >= 0).length;
+  return { jobs: [...statesOf(open), ...statesOf(shown)], omitted };
+}
+
+function statesOf(ids: string[]): JobState[] {
+  return ids.flatMap(stateUnlessDamaged).sort((a, b) => b.job.startedAt - a.job.startedAt);
 }
 
 /** One damaged record must not hide the other jobs. Reading that job by its id names the file. */

@@ -1,7 +1,7 @@
 import { basename, dirname } from "node:path";
 import * as z from "zod";
 import { acceptWrite, beginGuard, checkGuard } from "../sandbox/guard/guard.ts";
-import { listJobs } from "../shell/list.ts";
+import { openJobs } from "../shell/list.ts";
 import { HandrailError } from "../state/errors.ts";
 import { oneLine } from "../state/text.ts";
 import { type ChangeSet, requireChange, type Step } from "../undo/change-log.ts";
@@ -81,7 +81,7 @@ function idFrom(given: string | number | undefined, { session }: Scope): number 
 
 /** The agent would mean that command by "the last", and it has no set yet. */
 function requireNoLaterCommand(last: ChangeSet, { session }: Scope): void {
-  const later = listJobs({ limit: 0 }).jobs.find(
+  const later = openJobs().find(
     ({ job, ending }) =>
       !ending && job.timeoutSeconds && !job.readOnly && job.watcher === session.id && job.startedAt >= last.ended,
   );
