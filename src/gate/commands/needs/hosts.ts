@@ -1,12 +1,13 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { REGISTRIES, readHost } from "../../../state/hosts.ts";
+import { entryAt } from "../../../view/paths.ts";
 import { judgeHost } from "../../hosts.ts";
 import type { Facts, Judgement } from "../../judgement.ts";
 import { type Arg, type Call, isLiteral, type Line } from "../line/line.ts";
 import { hasOption, optionValues, parseOptions } from "../line/options.ts";
 import { VALUED } from "../line/valued.ts";
-import { locate, statOf } from "./paths.ts";
+import { locate } from "./paths.ts";
 
 /** By package manager, the subcommands that download. Others that turn out to are asked for when they connect. */
 const INSTALLS = new Map<string, RegExp>([
@@ -77,7 +78,7 @@ function origins(args: Arg[]): string[] {
 function hasOwnRegistry({ cwd }: Call, line: Line, { view }: Facts): boolean {
   if (line.variables.some(({ name }) => /registry|index|goproxy|offline/i.test(name))) return true;
   const settings = cwd === undefined ? undefined : locate(view, join(cwd, ".npmrc"));
-  const found = settings && settings.access !== "none" ? statOf(settings.real) : undefined;
+  const found = settings && settings.access !== "none" ? entryAt(settings.real) : undefined;
   if (!settings || !found?.isFile() || found.size > 65_536) return false;
   return /^[ \t]*(registry|offline)[ \t]*=/m.test(readFileSync(settings.real, "utf8"));
 }

@@ -1,7 +1,6 @@
-import { lstatSync, type Stats } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { homeFolder } from "../../../state/folders.ts";
-import { isInside } from "../../../view/paths.ts";
+import { entryAt, isInside } from "../../../view/paths.ts";
 import { accessTo, type ResolvedPath, resolvePath } from "../../../view/resolve.ts";
 import { isShadowed } from "../../../view/scratch.ts";
 import type { View } from "../../../view/view.ts";
@@ -55,7 +54,7 @@ export function judgeFolders(start: ResolvedPath, verdicts: Verdict[], uses: Pla
 
 /** It exists on the computer, and a command would not find it. */
 function isHidden(target: ResolvedPath): boolean {
-  return target.access === "none" ? statOf(target.real) !== undefined : isShadowed(target);
+  return target.access === "none" ? entryAt(target.real) !== undefined : isShadowed(target);
 }
 
 /** A new file may go to the agent's own /tmp. One that must exist and is only in the computer's needs a grant. */
@@ -90,7 +89,7 @@ export function judgePaths(uses: PlacedUse[], facts: Facts): Judgement[] {
     if (action === "enter" && isHomeOrAbove(target, facts)) return [];
     // What is missing on the computer too is truly missing.
     const needsFile = !writes || action === "move" || action === "remove";
-    if (needsFile && target.access !== "write" && !statOf(target.real)) return [];
+    if (needsFile && target.access !== "write" && !entryAt(target.real)) return [];
     const around = fresh.find((folder) => isInside(target.path, folder)) ?? true;
     const judged = needsFile
       ? judgeExisting(target, writes, facts)
@@ -110,7 +109,7 @@ function foldersMade(uses: PlacedUse[], { view }: Facts): ResolvedPath[] {
 /** The granted folders that the line is about to make. They must exist before it can be given them. */
 export function newFolders(uses: PlacedUse[], facts: Facts): string[] {
   const made = foldersMade(uses, facts);
-  return facts.view.writable.filter((folder) => made.some(({ path }) => isInside(path, folder)) && !statOf(folder));
+  return facts.view.writable.filter((folder) => made.some(({ path }) => isInside(path, folder)) && !entryAt(folder));
 }
 
 function looksLikePath(text: string, cwd: string | undefined, { view }: Facts): boolean {
@@ -127,7 +126,7 @@ export function judgeLosses(uses: Sweep[], facts: Facts): Judgement {
     for (const match of (arg.kind === "glob" && expandGlob(path, facts.view)) || [path]) {
       const target = locate(facts.view, match, action === "remove");
       if (!target || !facts.view.writable.some((folder) => isInside(target.path, folder))) continue;
-      const found = statOf(target.real);
+      const found = entryAt(target.real);
       if (!found || (found.isDirectory() && (filesOnly || action === "overwrite"))) continue;
       const why = facts.whyUncovered(target.real, among)?.replace(/\.$/, "");
       const verb = among ? "may delete files in" : action === "remove" ? "deletes" : "overwrites";
@@ -151,17 +150,9 @@ export function locate(view: View, path: string, itself = false): ResolvedPath |
     if (itself && !path.endsWith("/")) {
       const parent = resolvePath(view, dirname(path), "/");
       const [name, real] = [basename(path), join(parent.real, basename(path))];
-      if (statOf(real)?.isSymbolicLink()) return { ...parent, path: join(parent.path, name), real };
+      if (entryAt(real)?.isSymbolicLink()) return { ...parent, path: join(parent.path, name), real };
     }
     return resolvePath(view, path, "/");
-  } catch {
-    return undefined;
-  }
-}
-
-export function statOf(real: string): Stats | undefined {
-  try {
-    return lstatSync(real, { throwIfNoEntry: false });
   } catch {
     return undefined;
   }
