@@ -1,4 +1,5 @@
 import { createHash, randomBytes } from "node:crypto";
+import { type Engine, engineOfRequest, watchBrowsers } from "../state/browsers.ts";
 
 const OPENER_CODE_MS = 2 * 60 * 1000;
 
@@ -16,6 +17,9 @@ interface Code {
 export class Access {
   readonly #codes = new Map<string, Code>();
   readonly #tokens = new Set<string>();
+  readonly #engines = new Set<Engine>();
+  readonly #isDriven: (engine: Engine) => boolean = watchBrowsers();
+  #exposed = false;
 
   /** A code for the human's terminal, good until it is used. */
   printedCode(onUse: () => void): string {
@@ -27,13 +31,14 @@ export class Access {
     return this.#issue({ expires: Date.now() + OPENER_CODE_MS });
   }
 
-  trade(given: string): string | undefined {
+  trade(given: string, userAgent?: string): string | undefined {
     const code = this.#codes.get(digest(given));
     if (!code || Date.now() > code.expires) return undefined;
     if (code.spentOn) {
       this.#tokens.delete(code.spentOn);
       return undefined;
     }
+    this.#engines.add(engineOfRequest(userAgent));
     const token = secret();
     code.spentOn = digest(token);
     this.#tokens.add(code.spentOn);
@@ -44,6 +49,15 @@ export class Access {
 
   admits(token: string): boolean {
     return this.#tokens.has(digest(token));
+  }
+
+  /**
+   * Whether the agent has driven a browser that signed in. It may then have left a script there, which can use that
+   * tab's token and take the next address that is pasted, so from then on no token shows that the human is calling.
+   */
+  isExposed(): boolean {
+    this.#exposed ||= [...this.#engines].some(this.#isDriven);
+    return this.#exposed;
   }
 
   #issue(code: Code): string {

@@ -6,7 +6,7 @@ import { toHandrailError } from "../state/errors.ts";
 import { parseJson } from "../state/records.ts";
 import type { Access } from "./access.ts";
 import { api } from "./api/index.ts";
-import type { Hooks, Method } from "./api/method.ts";
+import type { Context, Hooks, Method } from "./api/method.ts";
 import { type Asset, loadAssets } from "./assets.ts";
 
 const MAX_BODY_BYTES = 32 * 1024;
@@ -31,6 +31,7 @@ const methods = new Map<string, Method<never, unknown>>(
 /** Serves until the process ends, and gives the origin. */
 export async function serveDashboard(access: Access, hooks: Hooks): Promise<string> {
   const assets = loadAssets();
+  const context: Context = { ...hooks, isExposed: () => access.isExposed() };
   // The port is never fixed: a page that the agent once served at a known one could have left a service worker there.
   const server = createServer({ requestTimeout: 10_000, connectionsCheckingInterval: 5000 }).listen(0, "127.0.0.1");
   await once(server, "listening");
@@ -46,7 +47,7 @@ export async function serveDashboard(access: Access, hooks: Hooks): Promise<stri
     if (headers.origin !== origin) return refusal(403, "Only the dashboard's own page may call it.");
     const secret = headers.authorization?.replace(/^Bearer /, "") ?? "";
     if (url === "/session") {
-      const token = access.trade(secret);
+      const token = access.trade(secret, headers["user-agent"]);
       return token ? json(200, { token }) : refusal(401, "This address was used already, or has expired.");
     }
     if (!access.admits(secret)) return refusal(401, "This tab is not signed in.");
@@ -54,7 +55,7 @@ export async function serveDashboard(access: Access, hooks: Hooks): Promise<stri
     if (!method) return refusal(404, "There is no such method.");
     if (!(Number(headers["content-length"]) <= MAX_BODY_BYTES))
       return refusal(413, `A request must state its length, of ${MAX_BODY_BYTES} bytes at most.`);
-    return json(200, (await method.call(parseJson(await text(request)), hooks)) ?? null);
+    return json(200, (await method.call(parseJson(await text(request)), context)) ?? null);
   }
 
   server.on("request", async (request, response) => {

@@ -1,3 +1,4 @@
+import { noteDriven } from "../state/browsers.ts";
 import { HandrailError } from "../state/errors.ts";
 import { SHORTCUT_MODIFIER } from "../state/keys.ts";
 import type { UiNode, Window } from "./desktop.ts";
@@ -38,6 +39,7 @@ export async function actOnElement(
   if (now?.role !== node.role || now.name !== node.name) throw staleRef(ref);
   if (action === "focus" && !window.focused) await focus(turn, window);
   turn.assertMayAct();
+  noteDriven(window.app);
   try {
     await node.act(action, value);
   } catch (error) {
@@ -75,6 +77,7 @@ export async function pickFromMenu(turn: Turn, window: Window, path: string[]): 
     throw new HandrailError("EXEC_FAILED", `${path.join(" > ")} is disabled just now.`);
   }
   turn.assertMayAct();
+  noteDriven(window.app);
   await item.act("press", undefined);
 }
 

@@ -1,4 +1,5 @@
 import type { App } from "../state/apps.ts";
+import { noteDriven } from "../state/browsers.ts";
 import { HandrailError } from "../state/errors.ts";
 import type { Point, Window } from "./desktop.ts";
 import type { Turn } from "./seat.ts";
@@ -43,6 +44,7 @@ export class Guard {
   private admit(window: Window | undefined, how: string): Window | undefined {
     this.turn.assertMayAct();
     this.assertJudged(window, how);
+    if (window) noteDriven(window.app);
     return window;
   }
 }

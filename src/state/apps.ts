@@ -38,7 +38,7 @@ const SENSITIVE_NAMES = new Set(
 const CONSENT_APPS =
   /^com\.apple\.(usernotificationcenter|securityagent|localauthentication|coreauth|loginwindow|coreservices\.uiagent|accessibility\.universalaccessauthwarn)|^(com\.apple\.)?osascript$|polkit|policykit|portal\.desktop\.|xdg-desktop-portal-(gnome|kde)|^desktop-shell-prompt$/;
 
-function idsOf(app: App): string[] {
+export function idsOf(app: App): string[] {
   return [app.id, ...(app.aliases ?? [])].map((id) => id.toLowerCase());
 }
 

@@ -1,35 +1,10 @@
 import { readdirSync, readFileSync } from "node:fs";
-import { request } from "node:http";
 import { expect, test, vi } from "vitest";
 import { Access } from "../../src/dashboard/access.ts";
 import { api } from "../../src/dashboard/api/index.ts";
 import { describeUnless, missing } from "../support/needs.ts";
 import { world } from "../support/world.ts";
-import { eventually, startDashboard, withBrowser } from "./support.ts";
-
-function send(url: string, headers: Record<string, string>, body?: string) {
-  return new Promise<{ status?: number; headers: object; text: string }>((done, fail) => {
-    request(url, { method: body === undefined ? "GET" : "POST", headers }, async (response) => {
-      done({ status: response.statusCode, headers: response.headers, text: (await response.toArray()).join("") });
-    })
-      .on("error", fail)
-      .end(body);
-  });
-}
-
-function trade(address: string) {
-  const { origin, hash } = new URL(address);
-  return send(`${origin}/session`, { origin, authorization: `Bearer ${hash.replace("#code=", "")}` }, "");
-}
-
-/** Calls the dashboard as the page that opened `address` would. */
-async function signIn(address: string) {
-  const { origin } = new URL(address);
-  const { token } = JSON.parse((await trade(address)).text);
-  const call = (name: string, body: string, headers = {}) =>
-    send(`${origin}/api/${name}`, { origin, authorization: `Bearer ${token}`, ...headers }, body);
-  return { token, call };
-}
+import { eventually, send, signIn, startDashboard, trade, withBrowser } from "./support.ts";
 
 test("every method needs the token, the dashboard's own Host and its own Origin", async () => {
   const w = world();

@@ -1,5 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { request } from "node:http";
 import { type Browser, type BrowserContextOptions, chromium } from "playwright-core";
 import { afterAll, beforeAll, expect, onTestFinished, vi } from "vitest";
 import { findProgram } from "../../src/state/programs.ts";
@@ -25,6 +26,30 @@ export async function startDashboard(w: World, { args = ["--no-open"], env = {} 
   const addresses = () => output.match(/http:\S+(?=\n)/g) ?? [];
   await vi.waitFor(() => expect(addresses(), output).not.toEqual([]), 20_000);
   return { pid: child.pid as number, origin: new URL(addresses()[0]).origin, addresses, output: () => output, end };
+}
+
+export function send(url: string, headers: Record<string, string>, body?: string) {
+  return new Promise<{ status?: number; headers: object; text: string }>((done, fail) => {
+    request(url, { method: body === undefined ? "GET" : "POST", headers }, async (response) => {
+      done({ status: response.statusCode, headers: response.headers, text: (await response.toArray()).join("") });
+    })
+      .on("error", fail)
+      .end(body);
+  });
+}
+
+export function trade(address: string, headers = {}) {
+  const { origin, hash } = new URL(address);
+  return send(`${origin}/session`, { origin, authorization: `Bearer ${hash.replace("#code=", "")}`, ...headers }, "");
+}
+
+/** Calls the dashboard as the page that opened `address` would. */
+export async function signIn(address: string, browser = {}) {
+  const { origin } = new URL(address);
+  const { token } = JSON.parse((await trade(address, browser)).text);
+  const call = (name: string, body: string, headers = {}) =>
+    send(`${origin}/api/${name}`, { origin, authorization: `Bearer ${token}`, ...headers }, body);
+  return { token, call };
 }
 
 /** One Chromium for the suite. Gives a function that opens a world's dashboard, and fails the test on a page error. */

@@ -3,7 +3,7 @@ import { answerAsHuman } from "../../gate/approvals/answer.ts";
 import { choiceLabels, choicesFor, consequences } from "../../gate/approvals/prompt.ts";
 import { choiceSchema, LIFETIME_MS, readApproval } from "../../gate/approvals/store.ts";
 import { MAX_TYPED_CHARACTERS } from "../limits.ts";
-import { method } from "./method.ts";
+import { assertHuman, method } from "./method.ts";
 
 const id = z.string();
 
@@ -22,6 +22,9 @@ export const approvalMethods = {
 
   answer: method(
     { id, choice: choiceSchema, reason: z.string().max(MAX_TYPED_CHARACTERS).optional() },
-    ({ id, choice, reason }) => answerAsHuman(id, choice, "dashboard", reason),
+    ({ id, choice, reason }, context) => {
+      if (choice !== "deny") assertHuman(context, "approve", id);
+      return answerAsHuman(id, choice, "dashboard", reason);
+    },
   ),
 };

@@ -8,7 +8,7 @@ import { listChanges, summarize } from "../../undo/history.ts";
 import { select } from "../../undo/select.ts";
 import { previewUndo, undo, whyDoubtful } from "../../undo/undo.ts";
 import { MAX_ROWS } from "../limits.ts";
-import { limit, method } from "./method.ts";
+import { assertHuman, limit, method } from "./method.ts";
 
 const id = z.int().positive();
 const undoInput = { id, paths: z.array(z.string()).min(1).optional(), force: z.boolean() };
@@ -50,7 +50,9 @@ export const changeMethods = {
     return { changed, left, doubt: whyDoubtful(selection) };
   }),
 
-  undo: method(undoInput, async ({ id, paths, force }, { restored }) => {
+  undo: method(undoInput, async ({ id, paths, force }, context) => {
+    assertHuman(context, "undo", String(id));
+    const { restored } = context;
     const options = { config: loadConfig(), force, restored, tool: "dashboard", sessionId: "dashboard" };
     const result = await undo(select({ id, paths }), options);
     auditHuman("undo", "dashboard", { change_id: id, paths, force, recorded_as: result.id });

@@ -21,6 +21,8 @@ export interface Status {
   pending: string[];
   running: string[];
   stopped: Latch | undefined;
+  /** The agent has driven a browser that signed in, so nothing can be allowed or undone here. */
+  exposed: boolean;
   home: string;
   /** What to type to run this install. */
   program: string;
@@ -30,9 +32,9 @@ export interface Status {
 
 export const statusMethods = {
   /** Answers once the status differs from `seen`, its JSON. A hidden tab's timers are throttled, but not its requests. */
-  status: method({ seen: z.string() }, async ({ seen }): Promise<Status> => {
+  status: method({ seen: z.string() }, async ({ seen }, { isExposed }): Promise<Status> => {
     for (const until = performance.now() + HOLD_MS; ; await sleep(LOOK_EVERY_MS)) {
-      const status = currentStatus();
+      const status = currentStatus(isExposed());
       if (JSON.stringify(status) !== seen || performance.now() > until) return status;
     }
   }),
@@ -44,12 +46,13 @@ export const statusMethods = {
 };
 
 /** Its cost does not grow with the number of old jobs, changes or records. */
-function currentStatus(): Status {
+function currentStatus(exposed: boolean): Status {
   const running = idsIn(indexFolders.open).filter((id) => fileSize(id, "job.json") > 0);
   return {
     pending: pendingApprovals().map(({ id }) => id),
     running,
     stopped: stopLatch(),
+    exposed,
     program,
     home: homeFolder,
     stamps: {

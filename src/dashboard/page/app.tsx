@@ -80,6 +80,7 @@ export function App(): JSX.Element {
       </aside>
       <div class="page">
         {failure ? <Lost failure={failure} program={status?.program} /> : status && <Stopped status={status} />}
+        {!failure && status?.exposed && <Exposed program={status.program} />}
         <main tabIndex={-1} inert={failure !== undefined}>
           {status && <view.Body status={status} chosen={chosen} />}
         </main>
@@ -125,6 +126,18 @@ function Stopped({ status: { stopped, running, program } }: { status: Status }):
         To go on, have the agent ask you to resume, or run <code class="whole">{program} resume</code>
       </p>
       {running.length > 0 && <a href="#/jobs">Background jobs are still running. See or kill them.</a>}
+    </div>
+  );
+}
+
+function Exposed({ program }: { program: string }): JSX.Element {
+  return (
+    <div class="banner warn" role="alert">
+      <strong>The agent has driven this browser, so nothing can be allowed or undone here.</strong>
+      <p>
+        To get that back, run <code class="whole">{program} dashboard --no-open</code> and use a browser of another
+        family: Chrome's, Firefox's or Safari's.
+      </p>
     </div>
   );
 }

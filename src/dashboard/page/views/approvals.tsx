@@ -1,6 +1,7 @@
 import type { JSX } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import type { Choice } from "../../../gate/approvals/store.ts";
+import type { Status } from "../../api/status.ts";
 import { MAX_TYPED_CHARACTERS } from "../../limits.ts";
 import { call } from "../client.ts";
 import { Diff } from "../diff.tsx";
@@ -21,7 +22,7 @@ export function Approvals({ status }: ViewProps): JSX.Element {
     <div class="column">
       <Heading title="Approvals" about="None of this happens until you say so." />
       {status.pending.map((id) => (
-        <Request key={id} id={id} />
+        <Request key={id} id={id} status={status} />
       ))}
       {status.pending.length === 0 && (
         <Empty icon="approvals" title="Nothing waits for you">
@@ -32,12 +33,13 @@ export function Approvals({ status }: ViewProps): JSX.Element {
   );
 }
 
-function Request({ id }: { id: string }): JSX.Element {
+function Request({ id, status: { exposed, program } }: { id: string; status: Status }): JSX.Element {
   const { data: request, failure } = useQuery("approval", { id });
   const [reason, setReason] = useState("");
   const action = useMemo(() => request && <Action detail={request.detail} />, [request]);
   if (!request) return <Pending failure={failure} />;
 
+  const choices = request.choices.filter(({ choice }) => !exposed || choice === "deny");
   const answer = (choice: Choice): Promise<void> =>
     act(async () => {
       focusView();
@@ -59,6 +61,11 @@ function Request({ id }: { id: string }): JSX.Element {
       <Sentences kind="reasons" texts={request.reasons} />
       {action}
       <Sentences kind="consequences" texts={request.consequences} />
+      {exposed && (
+        <p>
+          To allow it, use the prompt or run <code class="whole">{`${program} approve ${id}`}</code>
+        </p>
+      )}
       <footer>
         <input
           aria-label="Reason for denying"
@@ -67,7 +74,7 @@ function Request({ id }: { id: string }): JSX.Element {
           value={reason}
           onInput={(event) => setReason(event.currentTarget.value)}
         />
-        {request.choices.map(({ choice, label }) => (
+        {choices.map(({ choice, label }) => (
           <SteadyButton key={choice} class={choice === "once" ? "primary" : undefined} onPress={() => answer(choice)}>
             {label}
           </SteadyButton>
