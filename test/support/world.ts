@@ -24,6 +24,8 @@ export interface ConnectOptions {
   human?: (message: string) => "once" | "always" | "deny" | "cancel" | Promise<"once" | "always" | "deny" | "cancel">;
   /** Speak the 2026-07-28 protocol. */
   modern?: boolean;
+  /** Another build's `handrail.cjs`. */
+  program?: string;
 }
 
 /** A scratch computer for one test. It is cleaned up when the test ends. */
@@ -83,7 +85,7 @@ export function createWorld(
     }
     const transport = new StdioClientTransport({
       command: process.execPath,
-      args: [program, ...args],
+      args: [more.program ?? program, ...args],
       env: { ...env, ...more.env },
       cwd: more.cwd ?? workspace,
     });

@@ -16,6 +16,14 @@ export function tokensInUse(namespace: Namespace, tokens: string[]): Set<string 
   return new Set(processesIn(namespace).map((pid) => tokenOf(pid, tokens)));
 }
 
+/** The ports on which the jobs in a namespace listen. The broker's own listeners there are held from outside. */
+export function portsOfJobs(namespace: Namespace, tokens: string[]): number[] {
+  const inside = processesIn(namespace);
+  const job = inside.find((pid) => tokenOf(pid, tokens));
+  const listeners = job ? tcpSockets(job).filter(({ listening }) => listening) : [];
+  return listeners.filter(({ inode }) => inside.some((pid) => holdsSocket(pid, inode))).map(({ port }) => port);
+}
+
 /** Whose command opened a plain TCP connection. One that cleared its environment is known by its ancestors. */
 export function tokenOfClient(door: Door, client: Socket, tokens: string[]): string | undefined {
   const { inode } =

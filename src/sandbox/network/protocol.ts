@@ -30,7 +30,7 @@ export interface Joined {
 
 export interface PortState {
   open: boolean;
-  /** Why the user cannot reach it. */
+  /** Why the user, or a command, cannot reach it. */
   note?: string;
 }
 

@@ -37,13 +37,23 @@ export function anyNetworkExists(): boolean {
   return recordNames().length > 0;
 }
 
+function readNetwork(file: string): NetworkRecord | undefined {
+  return recordSchema.safeParse(parseJson(ignoring(["ENOENT"], () => readFileSync(file, "utf8")) ?? "")).data;
+}
+
+/** The networks that are not this broker's, as after an upgrade. */
+export function othersRecords(): NetworkRecord[] {
+  const names = recordNames().filter((name) => !name.startsWith(`${thisProcess()}_`));
+  return names.flatMap((name) => readNetwork(statePath("network", name)) ?? []);
+}
+
 /** Takes the records of brokers that have gone. Of two brokers that race for one, the one whose rename works has it. */
 export function claimAbandoned(): { file: string; record: NetworkRecord }[] {
   return recordNames().flatMap((name) => {
     if (isAlive(name.slice(0, name.indexOf("_")))) return [];
     const file = newRecordFile();
     ignoring(["ENOENT"], () => renameSync(statePath("network", name), file));
-    const record = recordSchema.safeParse(parseJson(ignoring(["ENOENT"], () => readFileSync(file, "utf8")) ?? "")).data;
+    const record = readNetwork(file);
     if (!record) rmSync(file, { force: true });
     return record ? [{ file, record }] : [];
   });

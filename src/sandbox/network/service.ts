@@ -1,13 +1,25 @@
 import { handle, type Service } from "../../broker/method.ts";
+import { portsOfJobs } from "./occupants.ts";
 import type { NetworkHooks } from "./outbound.ts";
-import { joinMethod, networkKey, portsMethod } from "./protocol.ts";
-import { claimAbandoned, newRecordFile } from "./record.ts";
+import { joinMethod, networkKey, type PortState, portsMethod } from "./protocol.ts";
+import { claimAbandoned, newRecordFile, othersRecords } from "./record.ts";
 import { WorkspaceNetwork } from "./workspace-network.ts";
 
 export type { NetworkHooks };
 
 /** How soon a new listener is published, and a connection that lost its grant is closed. */
 const TICK_MS = 200;
+
+const OTHER_BUILD = "Another version of Handrail started it, so new commands cannot reach it. Restart that job.";
+
+/** Each build's broker has a loopback of its own, and publishes its ports itself. */
+function portsOfOtherBuilds(key: string): Record<number, PortState> {
+  const ports = othersRecords().flatMap(({ namespace, members, ...record }) => {
+    const tokens = members.map(({ token }) => token);
+    return namespace && record.key === key ? portsOfJobs(namespace, tokens) : [];
+  });
+  return Object.fromEntries(ports.map((port) => [port, { open: true, note: OTHER_BUILD }]));
+}
 
 export function networkService(hooks: NetworkHooks): Service {
   /** Two can share a key, where brokers of two builds each left one behind. The first takes new members. */
@@ -60,7 +72,7 @@ export function networkService(hooks: NetworkHooks): Service {
           // The job may be one that a server with other workspaces started, so every network is brought up to date.
           const states = await Promise.all(networks.map(({ network }) => network.ports()));
           const own = states.filter((_state, index) => networks[index]?.key === networkKey(params));
-          return Object.assign({}, ...own);
+          return Object.assign(portsOfOtherBuilds(networkKey(params)), ...own);
         }),
       ),
     ],
