@@ -60,14 +60,18 @@ const undoTool: Tool = defineTool({
         // What is restored may once have been a job's unchecked work, so it is checked as a command's is.
         const guard = await beginGuard(view, "sandbox");
         const guarded = async (): Promise<Record<string, string>> => (guard ? checkGuard(guard, { final: true }) : {});
-        const options = { config, tool: "undo_changes", sessionId: session.id, signal, restored };
+        const stepping = args.change_id === undefined;
+        const options = { config, tool: "undo_changes", sessionId: session.id, signal, restored, stepping };
         const result = await undo(selection, options).catch(async (error: unknown) => {
           await guarded();
           throw error;
         });
         const changed = shortChanges(result.changed) || "nothing";
-        const fields = { undone: id, change_id: result.id, changed, not_restored: shortList(result.left) };
-        return { fields: { ...fields, ...(await guarded()) } };
+        const outcome = result.id === undefined && result.left.length > 0 ? "not_undone" : "undone";
+        const fields = { [outcome]: id, change_id: result.id, changed, not_restored: shortList(result.left) };
+        const passed = stepping && selection.whole && result.id === undefined;
+        const next = passed && "Another undo without an id takes back the change before this one.";
+        return { fields: { ...fields, next, ...(await guarded()) } };
       },
     };
   },

@@ -37,6 +37,8 @@ const recordSchema = z.object({
   shared: z.boolean().optional(),
   /** The sets that this one took back whole. */
   undoes: z.array(z.number()).optional(),
+  /** A set of which an undo without an id could take nothing back, so that the next one goes further. */
+  passes: z.number().optional(),
   /** For each repository that it changed, the hash of a list of the object files that it had afterwards. */
   gitObjects: z.record(z.string(), z.string().regex(/^[0-9a-f]{64}$/)).optional(),
 });
@@ -128,12 +130,12 @@ function createChange(record: ChangeRecord): { id: number; fd: number } {
 export function readChange(id: number): ChangeSet | undefined {
   const lines = ignoring(["ENOENT"], () => readFileSync(changePath(id), "utf8"))?.split("\n");
   const record = recordSchema.safeParse(parseJson(lines?.at(-2) ?? "")).data;
-  return record?.steps.length ? { ...record, id } : undefined;
+  return record?.steps.length || record?.passes ? { ...record, id } : undefined;
 }
 
 export function requireChange(id: number): ChangeSet {
   const set = id >= firstId() ? readChange(id) : undefined;
-  if (set) return set;
+  if (set && !set.passes) return set;
   const cause = id < firstId() ? "is no longer kept" : "does not exist";
   throw new HandrailError("NOT_FOUND", `Change ${id} ${cause}. List the changes to see which there are.`);
 }

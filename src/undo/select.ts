@@ -101,8 +101,10 @@ export function undoneTracker(): (set: ChangeSet) => number | undefined {
 /** The newest set that still stands and is no undo, so that undoing again and again steps back. */
 export function lastUndoable(session?: { id: string; started: number }): number {
   const undoneBy = undoneTracker();
+  const passed = new Set<number | undefined>();
   for (const set of changesAfter(0)) {
     if (session && set.ended < session.started) break;
+    if (passed.add(set.passes).has(set.id)) continue;
     if (!undoneBy(set) && !set.undoes && (!session || set.session === session.id)) return set.id;
   }
   const whose = session ? "This server has made no change that is" : "No change is";

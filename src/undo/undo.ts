@@ -1,7 +1,7 @@
 import type { Config } from "../state/config-schema.ts";
 import { HandrailError, toHandrailError } from "../state/errors.ts";
 import { withLock } from "../state/lock.ts";
-import { announceChange, type Step } from "./change-log.ts";
+import { addChange, announceChange, type Step } from "./change-log.ts";
 import type { Action } from "./compare.ts";
 import { MB, snapshotFailure } from "./coverage.ts";
 import { changeItems, matters, shownPath } from "./describe.ts";
@@ -19,6 +19,8 @@ export interface UndoOptions {
   sessionId: string;
   /** Overwrites later work. That is kept, and undoing the undo brings it back. */
   force?: boolean;
+  /** No id was given, so the next such undo must go further back even if this one changes nothing. */
+  stepping?: boolean;
   signal?: AbortSignal;
   /** Told of each real path as soon as it has been changed. */
   restored?(path: string): Promise<void> | undefined;
@@ -39,17 +41,19 @@ export function undo(selection: Selection, options: UndoOptions): Promise<UndoRe
     const started = Date.now();
     const plan = await planFor(selection, options);
     const steps = plannedSteps(plan.actions);
-    if (!steps.some(matters)) return resultOf(plan, undefined, [], selection.base);
     const ids = selection.sets.map((set) => set.id);
+    const record = { tool: options.tool, session: options.sessionId, base: selection.base, started, ended: started };
+    if (!steps.some(matters)) {
+      if (options.stepping && selection.whole) {
+        addChange({ ...record, summary: `pass ${ids[0]}`, state: "done", undoes: [], passes: ids[0], steps: [] });
+      }
+      return resultOf(plan, undefined, [], selection.base);
+    }
     let conclude: ReturnType<typeof announceChange>;
     try {
       conclude = announceChange({
-        tool: options.tool,
+        ...record,
         summary: `undo ${selection.whole ? "" : "part of "}${ids.length > 1 ? `${ids.at(-1)} to ` : ""}${ids[0]}`,
-        session: options.sessionId,
-        base: selection.base,
-        started,
-        ended: started,
         state: "undoing",
         undoes: selection.whole ? ids : [],
         steps,

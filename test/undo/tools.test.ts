@@ -29,6 +29,28 @@ describe("undo_changes", () => {
     expect((await agent.call("list_changes")).bodies.changes).toMatch(/^3 .* run_command rm .env.*\[undone by 4\]$/m);
   });
 
+  test.each(["agent", "human"])("the %s steps past a set of which nothing can be taken back", async (who) => {
+    const { connect, cli, workspace, read } = world({
+      files: { a: "1", "package.json": "{}", "node_modules/x/i.js": "" },
+    });
+    const agent = await connect();
+    for (const command of ["echo 2 > a", "touch gone", "rm -r node_modules"])
+      await agent.call("run_command", { command });
+    sh(workspace, "rm gone");
+    const back = async () => {
+      if (who === "agent") return (await agent.call("undo_changes")).text;
+      const { code, stdout } = await cli(["undo"]);
+      return `${code} ${stdout}`;
+    };
+    expect(await back()).toMatch(/^not_undone: 3$|^1 Nothing of change 3 /m);
+    expect(await back()).toMatch(/^undone: 2\nchanged: nothing$|^0 Nothing to undo of change 2 /m);
+    expect(read("a")).toBe("2\n");
+    await back();
+    expect(read("a")).toBe("1");
+    expect((await agent.call("list_changes")).bodies.changes.match(/undone by/g)).toHaveLength(1);
+    expect((await cli(["undo", "--since", "1"])).stdout).toContain("node_modules (rebuildable)");
+  });
+
   test("takes paths, refuses later work, and names bad input", async () => {
     const { connect, write, read } = world({ files: { a: "1", b: "1" } });
     const agent = await connect();

@@ -52,7 +52,8 @@ async function takeBack(given: string | undefined, { since, path: paths, dryRun,
   const named = given ?? since;
   const id = named === undefined ? lastUndoable() : parseId(named);
   const selection = select({ id, since: since !== undefined, paths });
-  const options = { config: loadConfig(), force, tool: "cli", sessionId: "cli", restored: tellGuards };
+  const stepping = named === undefined;
+  const options = { config: loadConfig(), force, stepping, tool: "cli", sessionId: "cli", restored: tellGuards };
   const result = await (dryRun ? previewUndo : undo)(selection, options).catch((error: unknown) => {
     if (!(error instanceof HandrailError && error.message.startsWith("Changed since"))) throw error;
     throw new HandrailError(error.code, `${error.message} --force overwrites them, and keeps what they hold now.`);
@@ -60,7 +61,8 @@ async function takeBack(given: string | undefined, { since, path: paths, dryRun,
   const chosen = since === undefined ? `change ${id}` : `the changes since ${id}`;
   if (!dryRun)
     auditHuman("undo", "cli", { change_id: id, since: since !== undefined, paths, force, recorded_as: result.id });
-  report(result, `${dryRun ? "Undoing" : "Undid"} ${chosen} in ${selection.base}${dryRun ? " would do this" : ""}:`);
+  report(result, `${chosen} in ${selection.base}`, dryRun);
+  if (result.changed.length === 0 && result.left.length > 0) process.exitCode = 1;
   const doubt = whyDoubtful(selection);
   if (doubt && result.changed.length > 0) console.log(doubt);
   if (result.id) console.log(`To take this undo back: ${handrailCommand("undo", String(result.id))}`);
@@ -71,8 +73,10 @@ export function tellGuards(path: string): undefined {
   if (whyProtected(path, STARTUP_FILES)) noteAgreed(path, versionAt(path));
 }
 
-function report({ changed, left }: UndoResult, heading: string): void {
+function report({ changed, left }: UndoResult, chosen: string, dryRun = false): void {
+  const heading = dryRun ? `Undoing ${chosen} would do this:` : `Undid ${chosen}:`;
   if (changed.length > 0) console.log([heading, ...changed].map(oneLine).join("\n  "));
-  else if (left.length === 0) console.log("Nothing to undo: all is as it was before.");
+  else if (left.length === 0) console.log(oneLine(`Nothing to undo of ${chosen}: all is as it was before.`));
+  else console.log(oneLine(`Nothing of ${chosen} can be taken back.`));
   if (left.length > 0) console.log(["Not restored:", ...left].map(oneLine).join("\n  "));
 }
