@@ -44,6 +44,12 @@ test.each([
   ["a\r\nb\r\n", "a\nb\n"],
   ["50%\x1b[2K\x1b[1Gdone\n", "done\n"],
   ["\x1b]8;;http://x\x1b\\link\x1b]8;;\x07\x1b(B\x1b[38:5:1m!", "link!"],
+  ["10%\r50%\rdone\n", "done\n"],
+  ["\rone\rtwo\none\r\x1b[Ktwo\n", "two\ntwo\n"],
+  ["a,b\r1,2\r3,4\r", "a,b␍1,2␍3,4"],
+  ["a,b\r;\n", "a,b␍;\n"],
+  ["h\0i\0\r\0\n\0", "h␀i␀␍␀\n␀"],
+  ["1\r2\r3\r4\r5\r6\r7\n", "1␍2␍3␍[3 parts cut]␍7\n"],
   ["N\bNAME\x07", "NAME"],
   ["a\0b\tc", "a␀b\tc"],
 ])("%j reads as %j", (output, expected) => expect(plainText(output)).toBe(expected));
