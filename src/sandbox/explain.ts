@@ -63,6 +63,8 @@ function explainPath(target: ResolvedPath, write: boolean, { view, readOnly }: J
   if (access === "none" && entryAt(path)?.isSocket()) return socketNote(path);
   if (access === "none" && (write || entryAt(path))) {
     if (zone?.seal && !zone.liftable) return `${path} is hidden (${zone.seal}), and no grant opens it: ask the user.`;
+    const what = write && whyProtected(path, view.startupFiles);
+    if (what) return protectedNote(path, what);
     const state = entryAt(path)
       ? "exists, but is hidden from the sandbox"
       : "is outside the sandbox, and was not written";
@@ -75,10 +77,18 @@ function explainPath(target: ResolvedPath, write: boolean, { view, readOnly }: J
   if (zone?.access !== "write" || zone.scratch) return undefined;
   if (readOnly) return `This line ran as one that only reads, so ${path} was not written.`;
   if (!entryAt(zone.path)) return `${zone.path} is granted but does not exist: create it with write_file.`;
-  const what = whyProtected(path, view.startupFiles);
-  if (what) return `${path} is ${what}, so commands cannot change it: use write_file or edit_file, which ask the user.`;
+  if (path === zone.path) {
+    return `${path} is a workspace or a granted folder, so a command can empty it but not remove or move it: use sandbox: false, which asks the user.`;
+  }
   const shield = findShields(view, "sandbox").find((found) => isInside(path, found.path));
-  return shield && `${shield.path} is read-only to commands: use write_file or edit_file.`;
+  const what = whyProtected(path, view.startupFiles);
+  // One note for a whole folder, however many of its files a removal names.
+  if (shield && shield.path !== path) return protectedNote(`Each file in ${shield.path}`, what ?? "read-only");
+  return what || shield ? protectedNote(path, what ?? "read-only") : undefined;
+}
+
+function protectedNote(subject: string, what: string): string {
+  return `${subject} is ${what}, so commands cannot change it: use write_file or edit_file, or to remove, move or chmod it, sandbox: false.`;
 }
 
 /** Seatbelt cannot tell whose a socket is, so it only lets those in the scratch folders through. */
@@ -105,6 +115,9 @@ function explainTools(output: string, { view, cwd, failed }: Job): string[] {
   }
   if (/unable to unlink old .*(resource busy|read-only file system)/i.test(output)) {
     notes.push("Git can check out protected files in a line that holds only git commands.");
+  }
+  if (/^xdg-open: no method available/m.test(output)) {
+    notes.push("A command cannot reach the user's desktop: use app_open_path or app_open_url, if they are offered.");
   }
   if (!failed) return notes;
   if (/docker\.sock|Docker daemon|connect to (the )?bus|open display|authentication agent/i.test(output)) {

@@ -79,7 +79,9 @@ export function changeItems(all: Step[], base: string): string[] {
     const name = shownPath(path, base) + (isFolder ? "/" : "");
     const repository = repositoryOf(path);
     if (repository && (repository !== path || isFolder)) {
-      if (!repositories.has(repository)) repositories.set(repository, repository === path ? letter : "M");
+      // Without its HEAD a folder is no repository, though the sandbox may have kept its hooks from being deleted.
+      if (path === `${repository}/HEAD` && letter !== "M") repositories.set(repository, letter);
+      else if (!repositories.has(repository)) repositories.set(repository, repository === path ? letter : "M");
     } else if (to) {
       const withParent = moves.get(dirname(path)) === dirname(to);
       if (!withParent) items.add(`R ${name} -> ${shownPath(to, base)}${isFolder ? "/" : ""}`);

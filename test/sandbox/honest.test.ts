@@ -1,4 +1,5 @@
 import { execFileSync } from "node:child_process";
+import { existsSync } from "node:fs";
 import { expect, test } from "vitest";
 import { describeUnless, missing } from "../support/needs.ts";
 import { world } from "../support/world.ts";
@@ -20,6 +21,30 @@ describeUnless(missing("bwrap", "git", "pkill"), "what would fail without a word
     const agent = await world().connect();
     const reply = await agent.call("run_command", { command: "pkill -0 -x no-such-name" });
     expect(reply.fields.note).toContain("kill_background");
+  });
+
+  test("a deleted repository is reported as deleted, with one note on what stayed, and comes back", async () => {
+    const w = world();
+    const agent = await w.connect({ human: () => "once" });
+    await agent.call("run_command", { command: "git init -q --template= && mkdir .git/hooks" });
+    for (const name of ["a.sample", "b.sample"]) w.write(`.git/hooks/${name}`, "");
+    const { fields } = await agent.call("run_command", { command: "rm -rf .git" });
+    expect(fields.changed).toBe("D .git/");
+    expect(fields.sandbox.match(/\S+ is a git hook/g)).toEqual([`${w.workspace}/.git/hooks is a git hook`]);
+    expect(fields.sandbox).toMatch(/to remove.*sandbox: false/);
+    expect((await agent.call("undo_changes")).fields.changed).toBe("A .git/");
+    await agent.call("run_command", { command: "rm -rf .git", sandbox: false });
+    expect(existsSync(`${w.workspace}/.git`)).toBe(false);
+  });
+
+  test("a note names a next step that works", async () => {
+    const w = world({ files: { "../.bashrc": "# mine\n", "../other/a": "" } });
+    const agent = await w.connect({ human: () => "once" });
+    const run = async (command: string) => (await agent.call("run_command", { command })).fields;
+    expect((await run("echo x >> ~/.bashrc")).sandbox).toMatch(/start-up file.*use write_file or edit_file/);
+    await agent.call("request_access", { path: "~/other", write: true, reason: "tidy" });
+    expect((await run("rm -r ~/other")).sandbox).toMatch(/other is .* granted folder.*sandbox: false/);
+    expect((await run("echo 'xdg-open: no method available for opening a' >&2")).sandbox).toContain("app_open_path");
   });
 
   test("a missing file is not blamed on the network", async () => {
