@@ -39,13 +39,15 @@ const QUIET: Environment = {
 
 /** Where each tool keeps what it downloads or builds. */
 const CACHES: Environment = {
-  ...{ XDG_CACHE_HOME: "xdg", XDG_STATE_HOME: "state", npm_config_cache: "npm", npm_config_devdir: "node-gyp" },
+  ...{ XDG_CACHE_HOME: "xdg", XDG_STATE_HOME: "state", npm_config_cache: "npm" },
+  // Elsewhere node-gyp follows XDG_CACHE_HOME, and npm 11 warns of this variable in every command.
+  ...(process.platform === "darwin" && { npm_config_devdir: "node-gyp" }),
   ...{ YARN_CACHE_FOLDER: "yarn", YARN_GLOBAL_FOLDER: "yarn-berry", COREPACK_HOME: "corepack" },
   ...{ BUN_INSTALL_CACHE_DIR: "bun", DENO_DIR: "deno", PIP_CACHE_DIR: "pip", UV_CACHE_DIR: "uv" },
   ...{ POETRY_CACHE_DIR: "poetry", MPLCONFIGDIR: "matplotlib", CARGO_HOME: "cargo", GOCACHE: "go-build" },
   ...{ GOPATH: "go", GOMODCACHE: "go/pkg/mod", GRADLE_USER_HOME: "gradle", NUGET_PACKAGES: "nuget" },
   ...{ DOTNET_CLI_HOME: "dotnet", COMPOSER_HOME: "composer", BUNDLE_USER_HOME: "bundler", GEM_SPEC_CACHE: "gem" },
-  ...{ CCACHE_DIR: "ccache", CLANG_MODULE_CACHE_PATH: "clang" },
+  ...{ CCACHE_DIR: "ccache", CLANG_MODULE_CACHE_PATH: "clang", CHROME_CONFIG_HOME: "chrome" },
 };
 
 export function holdsSecret(text: string): boolean {
