@@ -176,3 +176,11 @@ test("a link to nothing is not replaced", async () => {
   expect((await w.cli(["setup", "claude-code"])).stdout).toContain("a link to a file that does not exist");
   expect(lstatSync(fileOf(w, "claude-code")).isSymbolicLink()).toBe(true);
 });
+
+test("the advice for a client with no project folder leaves the other clients theirs", async () => {
+  const w = world({ files: { "../notes/a": "" } });
+  const advice = /(setup claude-desktop --workspace) FOLDER/.exec((await w.cli(["setup", "claude-desktop"])).stdout);
+  await w.cli([...advice[1].split(" "), join(w.home, "notes")]);
+  expect(entryOf(w, "claude-desktop").args).toContain(join(w.home, "notes"));
+  expect((await (await w.connect({ args: [] })).call("get_whitelist")).fields.workspaces).toBe(w.workspace);
+});

@@ -2,7 +2,7 @@ import { statSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
 import type { Settings } from "../../mcp/settings.ts";
 import { HandrailError, toHandrailError } from "../../state/errors.ts";
-import { configFile, homeFolder } from "../../state/folders.ts";
+import { homeFolder } from "../../state/folders.ts";
 import { handrailCommand } from "../../state/programs.ts";
 import { makeVisible, shellQuote } from "../../state/text.ts";
 import { readClientConfig, withEntry, writeClientConfig } from "./client-config.ts";
@@ -112,7 +112,11 @@ function sayWhatIsNext(changed: Target[], { workspaces, defaultCwd }: Settings):
   const homeless = changed.filter(({ client }) => client.project === "none");
   say(`\nRestart ${list(changed)}.`);
   if (homeless.length > 0 && workspaces.length === 0 && !defaultCwd) {
-    say(`In ${list(homeless)} the agent asks for each folder, unless "workspaces" in ${configFile} has it.`);
+    // The config's own `workspaces` would also displace the folder that each other client starts in.
+    say(`In ${list(homeless)} the agent asks for each folder. To give it one:`);
+    for (const id of new Set(homeless.map(({ client }) => client.id))) {
+      say(`  ${handrailCommand("setup", id, "--workspace", "FOLDER")}`);
+    }
   }
   say(`To check this computer: ${handrailCommand("doctor")}`);
 }
