@@ -125,6 +125,10 @@ export async function aim(turn: Turn, intent: Intent): Promise<Aim> {
   const { desktop } = turn;
   const [named, front] = await Promise.all([findNamed(turn, intent), desktop.keyboardTarget()]);
   if (named) assertDrivable(intent.action.type === "launch" ? named : (named.window ?? named));
+  // The human is not asked for an app that has nothing to read, such as the bare desktop.
+  if (!named && !isInput(intent.action) && front?.overlay && (await windowsOf(desktop, front.app)).length === 0) {
+    throw unresolved("No window is in front");
+  }
   const mustBeInFront = named?.window && isInput(intent.action) && !intent.target.auto_focus;
   if (mustBeInFront && front && !isInFront(named, intent.target, front)) throw notInFront(named.app, front);
 

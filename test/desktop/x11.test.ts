@@ -29,6 +29,12 @@ async function recordKeys({ open }: Scene) {
 describeUnless(NO_X11, "X11", () => {
   const x = useX11Session();
 
+  test("a snapshot of the bare desktop fails without a prompt", async () => {
+    const { agent } = await scene(x());
+    const reply = await agent.call("ui_snapshot");
+    expect([reply.text, agent.prompts]).toEqual([expect.stringContaining("No window is in front"), []]);
+  });
+
   describe("typing", () => {
     test.each(["us", "de", "fr", "ru", "us,ru"])(
       "is exact on the layout %s, which is left as it was",
