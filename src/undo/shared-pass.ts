@@ -1,17 +1,16 @@
 /** One `lstat` pass over a list of paths, which the server and a worker thread share chunk by chunk. */
 export interface SharedPass {
-  /** Names the list, which the worker keeps. */
-  key: string;
+  /** The folder that the paths lie in. It names the list, which the worker keeps. */
+  root: string;
   /** Sent only when the list is new. */
   paths?: (string | Uint8Array)[];
   /** Slot 0 counts the chunks that are taken. Slot 1 + N is set once the worker has stamped chunk N. */
   progress: Int32Array;
-  /** Change time, inode, size and modification time for each path. The change time is -1 where `lstat` failed. */
+  /** A stamp for each path. */
   stamps: Float64Array;
 }
 
 export const CHUNK = 128;
-export const STAMP = 4;
 
 export function takeChunk({ progress }: Pick<SharedPass, "progress">): number | undefined {
   const chunk = Atomics.add(progress, 0, 1);

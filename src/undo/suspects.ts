@@ -1,16 +1,15 @@
-import { lstatSync } from "node:fs";
 import { join } from "node:path";
 import type { Worker } from "node:worker_threads";
 import { distFolder } from "../state/install.ts";
 import type { FolderIndex, Node } from "./folder-index.ts";
 import { byPath } from "./names.ts";
 import type { Pace } from "./pace.ts";
-import { CHUNK, type SharedPass, STAMP, takeChunk } from "./shared-pass.ts";
+import { CHUNK, type SharedPass, takeChunk } from "./shared-pass.ts";
+import { STAMP, type Stamp, withStamps } from "./stamps.ts";
 
 /** Below this many entries a second thread is not worth its memory. */
 const SHARED_FROM = 2000;
 const WORKER_IDLE_MS = 300_000;
-const NO_THROW = { throwIfNoEntry: false } as const;
 
 /** The entries whose paths the worker has. Each bears this roster as its mark. */
 interface Roster {
@@ -18,16 +17,21 @@ interface Roster {
   stamps: Float64Array;
 }
 
+const ownStamp = new Float64Array(STAMP);
 let helper: { worker: Worker; idle: NodeJS.Timeout; rosters: Map<string, Roster> } | undefined;
 
 /** The paths that may have changed: one `lstat` each, and nothing else. A folder whose times stand is not listed. */
-export async function findSuspects(index: FolderIndex, pace: Pace): Promise<string[]> {
+export function findSuspects(index: FolderIndex, pace: Pace): Promise<string[]> {
+  return withStamps(index.root, (stamp) => checkAll(index, stamp, pace));
+}
+
+async function checkAll(index: FolderIndex, stamp: Stamp, pace: Pace): Promise<string[]> {
   const suspects: string[] = [];
-  const roster = index.nodes.size < SHARED_FROM ? undefined : await checkShared(index, suspects, pace);
+  const roster = index.nodes.size < SHARED_FROM ? undefined : await checkShared(index, suspects, stamp, pace);
   let unlisted = 0;
   for (const node of index.nodes.values()) {
     if (roster && node.roster === roster) continue;
-    if (!stands(node)) suspects.push(node.path);
+    if (!stands(node, stamp)) suspects.push(node.path);
     if (++unlisted % CHUNK === 0 && pace.due()) await pace.rest();
   }
   const departed = (roster?.nodes.length ?? 0) + unlisted - index.nodes.size;
@@ -35,16 +39,9 @@ export async function findSuspects(index: FolderIndex, pace: Pace): Promise<stri
   return suspects;
 }
 
-function stands({ system, entry, ctime }: Node): boolean {
-  if (ctime === 0) return false;
-  try {
-    const stat = lstatSync(system, NO_THROW);
-    return (
-      stat?.ctimeMs === ctime && stat.ino === entry.ino && stat.size === entry.size && stat.mtimeMs === entry.mtime
-    );
-  } catch {
-    return false;
-  }
+function stands(node: Node, stamp: Stamp): boolean {
+  if (node.ctime !== 0) stamp(node.system, ownStamp, 0);
+  return standsByStamp(node, ownStamp, 0);
 }
 
 function standsByStamp({ entry, ctime }: Node, stamps: Float64Array, at: number): boolean {
@@ -53,14 +50,14 @@ function standsByStamp({ entry, ctime }: Node, stamps: Float64Array, at: number)
 }
 
 /** Never waits for the worker: a chunk that it has not finished is done here, so a slow or dead one costs nothing. */
-async function checkShared(index: FolderIndex, suspects: string[], pace: Pace): Promise<Roster> {
+async function checkShared(index: FolderIndex, suspects: string[], stamp: Stamp, pace: Pace): Promise<Roster> {
   const { roster, pass } = await startPass(index);
   const unchecked = new Set(pass.progress.subarray(1).keys());
   const check = (chunk: number): void => {
     const stamped = Atomics.load(pass.progress, 1 + chunk) === 1;
     let at = chunk * CHUNK * STAMP;
     for (const node of roster.nodes.slice(chunk * CHUNK, (chunk + 1) * CHUNK)) {
-      if (!(stamped ? standsByStamp(node, pass.stamps, at) : stands(node))) suspects.push(node.path);
+      if (!(stamped ? standsByStamp(node, pass.stamps, at) : stands(node, stamp))) suspects.push(node.path);
       at += STAMP;
     }
     unchecked.delete(chunk);
@@ -93,7 +90,7 @@ async function startPass(index: FolderIndex): Promise<{ roster: Roster; pass: Sh
   helper.rosters.set(index.id, roster);
   const progress = new Int32Array(new SharedArrayBuffer(4 * (1 + Math.ceil(roster.nodes.length / CHUNK))));
   const paths = known ? undefined : roster.nodes.map((node) => node.system);
-  const pass: SharedPass = { key: index.id, paths, progress, stamps: roster.stamps };
+  const pass: SharedPass = { root: index.root, paths, progress, stamps: roster.stamps };
   helper.worker.postMessage(pass);
   return { roster, pass };
 }

@@ -38,6 +38,15 @@ describeUnless(missing("bwrap"), "Handrail inside the workspace", () => {
     call("read_file", { path: "a.png" });
     expect(existsSync(`${w.home}/loaded`)).toBe(false);
   });
+
+  test("nor by the thread that helps with a large snapshot, which works without the package", () => {
+    const { w, call } = install("tools/handrail");
+    w.write("node_modules/koffi/index.js", `require("fs").writeFileSync("${w.home}/loaded", "")`);
+    for (let n = 0; n < 2100; n++) w.write(`many/${n}`, "");
+    call("run_command", { command: "touch first" });
+    expect(call("run_command", { command: "sleep 0.5; echo new > many/7" })).toContain("changed: M many/7\n");
+    expect(existsSync(`${w.home}/loaded`)).toBe(false);
+  });
 });
 
 test("the mktemp of macOS is given a template in TMPDIR, unless it has one", () => {
