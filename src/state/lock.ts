@@ -1,10 +1,13 @@
-import { createHash } from "node:crypto";
-import { readlinkSync, symlinkSync, unlinkSync } from "node:fs";
+import { hash } from "node:crypto";
+import { linkSync, readlinkSync, symlinkSync, unlinkSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { errno, HandrailError, ignoring } from "./errors.ts";
 import { ensureStateFolder, statePath } from "./folders.ts";
 import { isAlive, thisProcess } from "./process.ts";
+import { listRecords } from "./records.ts";
 
+const locksFolder: string = statePath("locks");
+const HOLDER = "holder-";
 const queues = new Map<string, Promise<unknown>>();
 
 /**
@@ -15,7 +18,7 @@ const queues = new Map<string, Promise<unknown>>();
 export function withLock<T>(name: string, action: () => T | Promise<T>, waitMs = 30_000): Promise<T> {
   const earlier = queues.get(name);
   const hold = async (): Promise<T> => {
-    const path = statePath("locks", createHash("sha1").update(name).digest("hex"));
+    const path = `${locksFolder}/${hash("sha1", name)}`;
     if (earlier || !tryLock(path)) await lockInTurn(path, name, waitMs);
     try {
       return await action();
@@ -56,14 +59,30 @@ function unlock(path: string): void {
 
 function tryLock(path: string): boolean {
   try {
-    symlinkSync(thisProcess(), path);
+    // A second name for one symlink takes a fifth of the time of a new one. On macOS `link` would follow it.
+    if (process.platform === "linux") linkSync(holderLink(), path);
+    else symlinkSync(thisProcess(), path);
     return true;
   } catch (error) {
-    if (errno(error) === "ENOENT") ensureStateFolder("locks");
+    if (errno(error) === "ENOENT") prepareFolder();
     else if (errno(error) !== "EEXIST") throw error;
     else if (!clearAbandoned(path)) return false;
     return tryLock(path);
   }
+}
+
+function holderLink(): string {
+  return `${locksFolder}/${HOLDER}${thisProcess()}`;
+}
+
+/** Makes this process's symlink, and clears away those of processes that have ended. */
+function prepareFolder(): void {
+  ensureStateFolder("locks");
+  const ended = listRecords(locksFolder).filter(
+    (name) => name.startsWith(HOLDER) && !isAlive(name.slice(HOLDER.length)),
+  );
+  for (const name of ended) unlock(`${locksFolder}/${name}`);
+  ignoring(["EEXIST"], () => symlinkSync(thisProcess(), holderLink()));
 }
 
 function clearAbandoned(path: string): boolean {

@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { createHash } from "node:crypto";
 import { once } from "node:events";
-import { existsSync, rmSync, symlinkSync } from "node:fs";
+import { existsSync, readdirSync, rmSync, symlinkSync } from "node:fs";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { withLock } from "../../src/state/lock.ts";
 import { thisProcess } from "../../src/state/process.ts";
@@ -17,6 +17,13 @@ test("a process that always has another call waiting does not starve the others"
   onTestFinished(() => void child.kill("SIGKILL"));
   await once(child.stdout, "data");
   for (let turn = 0; turn < 20; turn++) expect(await withLock("wanted", () => turn, 5000)).toBe(turn);
+});
+
+test("processes that have ended leave no trace among the locks", async () => {
+  const w = world();
+  for (const content of ["a", "b", "c"]) await w.cli(["call", "write_file", JSON.stringify({ path: "x", content })]);
+  expect(w.read("x")).toBe("c");
+  expect(readdirSync(`${w.state}/locks`)).toHaveLength(1);
 });
 
 test("a job's output can be read while another process is slow to close the job", async () => {
