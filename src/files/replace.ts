@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import * as fs from "node:fs";
 import { basename, dirname } from "node:path";
 import { promisify } from "node:util";
@@ -19,7 +19,7 @@ export async function replaceFile(place: Place, bytes: Buffer, old?: OpenFile): 
   const { link, copyAttributes } = await nativeFiles();
   const name = basename(place.real);
   // The same for each write of a file, which the caller has locked, so the next write clears what a kill left.
-  const draft = `.handrail-${createHash("sha1").update(name).digest("hex").slice(0, 12)}.tmp`;
+  const draft = `.handrail-${hash("sha1", name).slice(0, 12)}.tmp`;
   const folder = pinFolder(dirname(place.real), { create: !old });
   let fd: number | undefined;
   try {

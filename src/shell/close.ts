@@ -1,4 +1,5 @@
 import { existsSync, rm, unlinkSync } from "node:fs";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { writeAtomic } from "../state/atomic.ts";
 import { ignoring } from "../state/errors.ts";
 import { withLock } from "../state/lock.ts";
@@ -25,6 +26,8 @@ import { alertBroker } from "./watch.ts";
 export interface Heard {
   exit: Exit | undefined;
   outputLost: boolean;
+  /** Gets the ending just before it is stored, so that a reply need not wait for that. */
+  tell(ending: Ending): void;
 }
 
 /** Runs the closing hooks of a job whose tree has ended. Of all the processes that try, one does. */
@@ -32,6 +35,7 @@ export function closeJob(job: Job, hooks: OversightHooks, heard?: Heard): Promis
   const close = async (): Promise<Ending> => {
     const recorded = readEnding(job.id);
     const ending = recorded ?? (await endJob(job, hooks, heard));
+    if (heard) await nextTurn(heard.tell(ending));
     // On a full disk the job stays open, and is closed by whoever looks at it once there is room.
     ignoring(UNWRITABLE, () => {
       if (!recorded) writeAtomic(jobFile(job.id, "end.json"), JSON.stringify(ending));

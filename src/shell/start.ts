@@ -137,16 +137,20 @@ export function watchJob(job: Job, shell: WaitingShell, hooks: OversightHooks): 
     }
     return outputLost;
   });
-  const closed = over
-    .then(async (outputLost) => {
-      const status = await shell.exited;
-      return closeJob(job, hooks, { exit: status === undefined ? undefined : exitFrom(job.id, status), outputLost });
-    })
-    .finally(() => {
-      clearInterval(ticker);
-      clearTimeout(timer);
-      setTimeout(shell.discard, 1).unref();
-    });
+  const closed = new Promise<Ending>((tell, fail) => {
+    over
+      .then(async (outputLost) => {
+        const status = await shell.exited;
+        const exit = status === undefined ? undefined : exitFrom(job.id, status);
+        await closeJob(job, hooks, { exit, outputLost, tell });
+      })
+      .catch(fail)
+      .finally(() => {
+        clearInterval(ticker);
+        clearTimeout(timer);
+        setTimeout(shell.discard, 1).unref();
+      });
+  });
   // Nobody may be waiting any more. A job that could not be closed here is closed by whoever next looks at it.
   closed.catch(() => {});
   return { over, closed };

@@ -83,6 +83,8 @@ export async function startShell(
 /** The wrapper reports the exit status as a line, and each `tee` its errors. */
 function listen(reports: Socket): Pick<WaitingShell, "exited" | "drained"> {
   let report = "";
+  // It is closed with the shell, after the reply.
+  reports.allowHalfOpen = true;
   const drained = new Promise<{ outputLost: boolean }>((resolve) => {
     const finish = (): void => resolve({ outputLost: report.includes("tee:") });
     reports.once("end", finish).once("close", finish);

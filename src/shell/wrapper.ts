@@ -92,10 +92,19 @@ export interface Command {
   env: Record<string, string>;
 }
 
+/** One program with literal arguments. `time` and `coproc` are bash's own words, whatever is on PATH. */
+const PLAIN_CALL = /^(?!time\b|coproc\b)([a-z][\w.-]*)(?: (?:[\w@%+=:,./ -]|'[^'\n]*'|"[^"$`\\\n]*")*)?$/;
+
+/** `bash -c` becomes a lone program where `eval` forks. Only what is on PATH and no builtin gets into the hash table. */
+function withoutFork(command: string): string {
+  const program = command.length <= 500 && PLAIN_CALL.exec(command)?.[1];
+  return program ? `{ hash ${program} && hash -t ${program}; } &>/dev/null && exec ${command}; ${command}` : command;
+}
+
 /** What the waiting bash evaluates. Variables go through `env`: bash evaluates what is assigned to some names. */
 export function commandText({ command, argv, shell, env }: Command): string {
   const variables = Object.entries(env).map(([name, value]) => `${name}=${value}`);
-  if (!argv && shell === "bash" && variables.length === 0) return command;
+  if (!argv && shell === "bash" && variables.length === 0) return withoutFork(command);
   const words = argv ?? [systemProgram(shell), shell === "zsh" ? "-f" : "--norc", "-c", "--", command, shell];
   const whole = variables.length > 0 ? [systemProgram("env"), ...variables, ...words] : words;
   return `exec -- ${whole.map(shellQuote).join(" ")}`;

@@ -28,7 +28,7 @@ export function isAlive(identity: ProcessIdentity): boolean {
 }
 
 function startFromProc(pid: number): string | undefined {
-  const stat = ignoring(["ENOENT", "ESRCH"], () => readFileSync(`/proc/${pid}/stat`, "latin1"));
+  const stat = ignoring(["ENOENT", "ESRCH"], () => readFileSync(`/proc/${pid}/stat`, "utf8"));
   const fields = stat?.slice(stat.lastIndexOf(")") + 2).split(" ");
   if (!fields || fields[0] === "Z" || fields[0] === "X") return undefined;
   bootId ??= readFileSync("/proc/sys/kernel/random/boot_id", "latin1").slice(0, 8);

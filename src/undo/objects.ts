@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { createHash, hash as digest } from "node:crypto";
 import {
   chmodSync,
   closeSync,
@@ -82,7 +82,7 @@ export function isKept(entry: Entry): boolean {
 }
 
 export function hashOf(bytes: Uint8Array): string {
-  return createHash("sha256").update(bytes).digest("hex");
+  return digest("sha256", bytes);
 }
 
 /** Undefined where the copy is missing or damaged. */

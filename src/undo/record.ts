@@ -36,6 +36,8 @@ export type ChangeFields = Record<string, string>;
 
 /** Commands whose closing snapshot failed, as on a full disk. It is tried again before the next one starts. */
 const unfinished = new Set<string>();
+/** Most commands end before the next begins, and their token need not be read back. */
+let latest: { text: string; token: Token } | undefined;
 
 /**
  * Snapshots the writable folders before a command. The token works in another process too.
@@ -67,7 +69,10 @@ export async function beginChange(source: ChangeSource): Promise<string> {
       }
       signal.throwIfAborted();
       for (const mark of marksOf(token)) addMark(mark, token.session);
-      return JSON.stringify({ ...token, started: Date.now(), since: lastId() });
+      token.started = Date.now();
+      token.since = lastId();
+      latest = { text: JSON.stringify(token), token };
+      return latest.text;
     });
   } catch (error) {
     marksOf(token).forEach(removeMark);
@@ -80,7 +85,10 @@ export async function beginChange(source: ChangeSource): Promise<string> {
 /** Takes the closing snapshot and records the change set. A second call for one token gives the same set. */
 export async function finishChange(text: string, ending: { unattended: boolean }): Promise<FinishedChange> {
   try {
-    return await closeWindow(tokenSchema.parse(parseJson(text)), ending.unattended);
+    return await closeWindow(
+      latest?.text === text ? latest.token : tokenSchema.parse(parseJson(text)),
+      ending.unattended,
+    );
   } catch (error) {
     const { code, message } = toHandrailError(error);
     if (code === "DISK_FULL") unfinished.add(text);

@@ -24,7 +24,7 @@ export function resolvePath(view: View, input: string, cwd: string): ResolvedPat
     throw new HandrailError("INVALID_ARGUMENT", `A path holds no NUL and at most ${MAX_PATH} characters. Check it.`);
   }
   const expanded = expandHome(input);
-  const path = follow(view, expanded.startsWith("/") ? expanded : `${cwd}/${expanded}`);
+  const path = follow(view, expanded.startsWith("/") ? expanded : expanded === "." ? cwd : `${cwd}/${expanded}`);
   const real = hostPath(view.zones, path);
   if (real !== path) ensureScratch(view);
   return { path, real, access: accessTo(view, path) };

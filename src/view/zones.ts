@@ -1,4 +1,4 @@
-import { foldName, isInside } from "./paths.ts";
+import { foldName } from "./paths.ts";
 
 export type Access = "none" | "read" | "write";
 
@@ -18,11 +18,24 @@ export interface Zone {
   scratch?: boolean;
 }
 
-/** `zones` are ordered innermost first. */
+const byFoldedPath = new WeakMap<Zone[], Map<string, Zone[]>>();
+
+/** The innermost zone that holds the path. */
 export function zoneAt(zones: Zone[], path: string): Zone | undefined {
-  const folded = foldName(path);
-  // Only seals ignore case: on a disk that does not, another spelling of a granted folder is another folder.
-  return zones.find((zone) => (zone.seal ? isInside(folded, foldName(zone.path)) : isInside(path, zone.path)));
+  const known = byFoldedPath.get(zones) ?? indexZones(zones);
+  for (let end = path.length; ; end = path.lastIndexOf("/", end - 1)) {
+    const above = end > 0 ? path.slice(0, end) : "/";
+    // Only seals ignore case: on a disk that does not, another spelling of a granted folder is another folder.
+    const zone = known.get(foldName(above))?.find((each) => each.seal || each.path === above);
+    if (zone || end <= 0) return zone;
+  }
+}
+
+function indexZones(zones: Zone[]): Map<string, Zone[]> {
+  const known = new Map<string, Zone[]>();
+  for (const zone of zones) known.set(foldName(zone.path), [...(known.get(foldName(zone.path)) ?? []), zone]);
+  byFoldedPath.set(zones, known);
+  return known;
 }
 
 export function hostPath(zones: Zone[], path: string): string {

@@ -1,8 +1,8 @@
 import { execFile } from "node:child_process";
 import { once } from "node:events";
-import { readdirSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { promisify } from "node:util";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { rawServer } from "../support/raw.ts";
 import { program, world } from "../support/world.ts";
 
@@ -22,6 +22,43 @@ test("serves protocol 2026-07-28", async () => {
   expect(agent.client.getNegotiatedProtocolVersion()).toBe("2026-07-28");
   expect((await agent.call("read_file", { path: "a.txt" })).text).toContain("hello");
   expect(w.audit()).toMatchObject([{ client: "test-client", tool: "read_file" }]);
+});
+
+test("on 2026-07-28 later calls get the first one's answers, and their envelope is still checked", async () => {
+  const w = world({ files: { "a.txt": "hello\n" } });
+  const server = rawServer(w);
+  const call = (path: string, { version = "2026-07-28", name = "raw", capabilities = {} } = {}) =>
+    server.request("tools/call", {
+      name: "read_file",
+      arguments: { path },
+      _meta: {
+        "io.modelcontextprotocol/protocolVersion": version,
+        "io.modelcontextprotocol/clientInfo": { name, version: "1" },
+        "io.modelcontextprotocol/clientCapabilities": capabilities,
+      },
+    });
+  const first = await call("a.txt");
+  expect(first.result).toMatchObject({ resultType: "complete", content: [{ text: expect.stringContaining("hello") }] });
+  expect((await call("a.txt")).result).toEqual(first.result);
+  expect((await call("missing")).result).toMatchObject({ resultType: "complete", isError: true });
+  expect((await call("a.txt", { capabilities: "none" })).error.code).toBe(-32602);
+  expect((await server.request("tools/call", { name: "read_file", arguments: { path: "a.txt" } })).error).toBeDefined();
+  await call("a.txt", { name: "other" });
+  expect(w.audit().map(({ client }) => client)).toEqual(["raw", "raw", "raw", "other"]);
+});
+
+test("on 2026-07-28 a later call is prompted for and cancelled as a first one is", async () => {
+  const w = world({ files: { "../notes/a.txt": "private\n", "b.txt": "" } });
+  const agent = await w.connect({ modern: true, human: () => "once" });
+  await agent.call("read_file", { path: "b.txt" });
+  expect((await agent.call("read_file", { path: "../notes/a.txt" })).text).toContain("private");
+  expect(agent.prompts).toHaveLength(1);
+  const cancel = new AbortController();
+  const slow = agent.call("run_command", { command: "touch started; sleep 60" }, { signal: cancel.signal });
+  await vi.waitUntil(() => existsSync(`${w.workspace}/started`), 30_000);
+  cancel.abort();
+  await expect(slow).rejects.toThrow();
+  await vi.waitUntil(() => w.audit().at(-1).status === "cancelled", 30_000);
 });
 
 test("starting and listing leave nothing on disk", async () => {

@@ -1,5 +1,5 @@
 import { spawn } from "node:child_process";
-import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, utimesSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, statSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { identify } from "../../src/state/process.ts";
@@ -134,9 +134,12 @@ describeUnless(noSandbox, "jobs", () => {
     const { w, run, start } = await setUp("restricted", { config: { jobs: { keep_count: 5, keep_total_mb: 1 } } });
     const running = await start(uniqueSleep());
     const old = (id: string, daysAgo: number, bytes = 0) => {
-      w.write(join(w.state, "jobs", id, "log"), "x".repeat(bytes));
+      // Made elsewhere, or a prune that is under way would take it for the newest job.
+      const draft = join(w.state, id);
+      w.write(join(draft, "log"), "x".repeat(bytes));
       const time = new Date(Date.now() - daysAgo * 86_400_000);
-      utimesSync(join(w.state, "jobs", id), time, time);
+      utimesSync(draft, time, time);
+      renameSync(draft, join(w.state, "jobs", id));
     };
     const kept = () => readdirSync(join(w.state, "jobs")).filter((id) => id.startsWith("00"));
     old("00recent0", 1);

@@ -1,4 +1,4 @@
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { rgPath } from "@vscode/ripgrep";
@@ -14,6 +14,30 @@ inBothPlaces((mode) => {
     expect((await run("exit 139")).text).toBe("exit_code: 139");
     expect((await run("ulimit -c 0; kill -SEGV $$")).text).toBe("exit_code: 139\nsignal: SIGSEGV");
     expect((await run("trap 'kill 0' EXIT; echo bye")).bodies.stdout).toBe("bye\n");
+  });
+
+  test("a lone program runs as it does under bash -c", async () => {
+    const { w, run } = await setUp(mode, { files: { "crash.sh": "ulimit -c 0; kill -SEGV $$" } });
+    const lines = [
+      "expr 1 + 1",
+      `basename 'a  b;c' "d'e"`,
+      "no-such-program now",
+      "type -t cd",
+      "test -d .",
+      "kill -l 9",
+      "env printf %s: a=b , @",
+    ];
+    for (const line of lines) {
+      const { status, stdout, stderr } = spawnSync("bash", ["-c", line], { env: w.env, encoding: "utf8" });
+      const reply = await run(line);
+      expect([reply.fields.exit_code, reply.bodies.stdout ?? "", reply.bodies.stderr ?? ""]).toEqual([
+        String(status),
+        stdout,
+        stderr,
+      ]);
+    }
+    expect((await run("time true")).bodies.stderr).toMatch(/^\nreal\t/);
+    expect((await run("sh crash.sh")).text).toBe("exit_code: 139\nsignal: SIGSEGV");
   });
 
   test("keeps the streams apart, and all of both in the log", async () => {

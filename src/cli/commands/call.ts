@@ -41,5 +41,6 @@ async function call(tool: string, json: string, flags: ServerFlags & { image?: s
   if (image && flags.image) writeFileSync(flags.image, image.data, "base64");
   else if (image) process.stderr.write("The reply has an image. Pass --image FILE to save it.\n");
   const shown = process.stdout.isTTY ? makeVisible(text) : text;
-  process.stdout.write(shown.endsWith("\n") ? shown : `${shown}\n`, () => process.exit(isError ? 1 : 0));
+  // A command's ending is stored one turn after its reply.
+  process.stdout.write(shown.endsWith("\n") ? shown : `${shown}\n`, () => setImmediate(process.exit, isError ? 1 : 0));
 }
