@@ -32,7 +32,7 @@ try {
   for (const mode of modeSchema.options) {
     const sources = { config: configSchema.parse({}), grants: [], login: { HOME: home, PATH: "/usr/bin:/bin" } };
     const view = buildView({ ...sources, confined: mode !== "full_auto", workspaces: [workspace] });
-    const facts = { ...sources, mode, view, sandboxFault: undefined, whyUncovered: () => undefined };
+    const facts = { ...sources, mode, view, sandboxFault: undefined, whyUncovered: async () => undefined };
     const cwd = resolvePath(view, workspace, workspace);
     const started = process.cpuUsage();
     const judged = lines.map((command) =>

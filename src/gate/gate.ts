@@ -15,12 +15,13 @@ export interface Verdict {
 }
 
 /** The one gate. It throws where an effect is refused. */
-export function passGate(effects: Effect[], facts: Facts): Verdict {
+export async function passGate(effects: Effect[], facts: Facts): Promise<Verdict> {
   const verdict: Verdict = { asks: [], plan: undefined };
   let refusal: Judgement["refusal"];
   for (const effect of effects) {
     const judgement = judgeEffect(effect, facts);
     if (judgement.asks.length > 0) verdict.asks.push(...judgement.asks);
+    if (judgement.asksAfterWalk) verdict.asks.push(...(await judgement.asksAfterWalk()));
     verdict.plan ??= judgement.plan;
     refusal ??= judgement.refusal;
   }

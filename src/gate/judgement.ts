@@ -19,7 +19,7 @@ export interface Facts {
    * Why undo could not bring back what is now at this real path or under it. Undefined where it could.
    * `among` narrows that to some of the paths from there.
    */
-  whyUncovered(real: string, among?: (relative: string) => boolean): string | undefined;
+  whyUncovered(real: string, among?: (relative: string) => boolean): Promise<string | undefined>;
 }
 
 /** One thing that the human must agree to. */
@@ -54,4 +54,6 @@ export interface Judgement {
   asks: Ask[];
   /** For a `run` effect. */
   plan?: RunPlan;
+  /** Gives the further asks that take a walk through the files, during which other calls are answered. */
+  asksAfterWalk?(): Promise<Ask[]>;
 }

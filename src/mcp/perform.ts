@@ -36,7 +36,7 @@ export async function perform(context: Context, request: ToolCall, fromClient: b
   for (let round = 0; round <= MAX_PROMPTS; round++) {
     const call = openCall(context, request, await gatherFacts(session, request.tool.group === "shell"));
     const plan = await request.tool.plan(request.args, call);
-    const verdict = passGate(plan.effects, call);
+    const verdict = await passGate(plan.effects, call);
     const asks = snapshotFault ? [...verdict.asks, askUnrecorded(consent, snapshotFault)] : verdict.asks;
     if (asks.length > 0 && (await askIfNeeded(context, request, plan.effects, asks))) continue;
     const needless = consent.claimed.length === 0 ? requestsFor(request) : [];
@@ -74,7 +74,7 @@ function openCall(context: Context, request: ToolCall, facts: Facts): Call {
     job: undefined,
     hooks: oversightHooks,
     async authorize(effect): Promise<void> {
-      const { asks } = passGate([effect], await gatherFacts(session, effect.kind === "run"));
+      const { asks } = await passGate([effect], await gatherFacts(session, effect.kind === "run"));
       if (asks.length > 0) await askIfNeeded(context, request, [effect], asks);
     },
     collect: (commandId) => collect(context, commandId),
@@ -130,7 +130,7 @@ async function act(
   if (write) return noted(await overseeWrite(write.target, call.view, source, () => plan.run(call)), verdict, recorded);
   if (!run || !verdict.plan) return plan.run(call);
   const oversight = await beginOversight(run, verdict.plan, call.view, source);
-  if (source && isNearBudget(source) && passGate(plan.effects, call).asks.length > verdict.asks.length) {
+  if (source && isNearBudget(source) && (await passGate(plan.effects, call)).asks.length > verdict.asks.length) {
     await oversightHooks.onExit(oversight, { unattended: false });
     return undefined;
   }

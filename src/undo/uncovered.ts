@@ -1,4 +1,5 @@
 import { accessSync, constants } from "node:fs";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { formatBytes } from "../state/text.ts";
 import { isInside } from "../view/paths.ts";
 import { folderBudget, hiddenIn, isGitPack, MB, outermost } from "./coverage.ts";
@@ -6,15 +7,27 @@ import { skipReasons } from "./entry.ts";
 import { loadedIndexes } from "./folder-index.ts";
 import { ancestors, childPath, isUnreadable, listNames, statOf, toSystem, unlessGone } from "./names.ts";
 import { canLink } from "./objects.ts";
+import { Pace } from "./pace.ts";
 import { isRebuildable } from "./rebuildable.ts";
 import type { ChangeSource } from "./record.ts";
 
+let slice: Pace | undefined;
+
+/** A glob makes many small walks, so all that run in one turn of the event loop share its time. */
+function isSliceUsed(): boolean {
+  if (slice) return slice.due();
+  slice = new Pace();
+  setImmediate(() => (slice = undefined));
+  return false;
+}
+
 /** Why undo could not bring back what is now at this real path or under it. Undefined where it could, or need not. */
-export function whyUncovered(
+export async function whyUncovered(
   real: string,
   source: Pick<ChangeSource, "config" | "folders" | "hidden">,
   among: (relative: string) => boolean = () => true,
-): string | undefined {
+): Promise<string | undefined> {
+  if (isSliceUsed()) await nextTurn();
   const isMeant = (path: string): boolean => isInside(real, path) || among(path.slice(real.length + 1));
   const limits = source.config.undo;
   const root = outermost(source.folders).find((folder) => isInside(real, folder));
@@ -32,6 +45,7 @@ export function whyUncovered(
     const waiting = [real];
     let [files, bytes] = [0, 0];
     for (let path = waiting.pop(); path !== undefined; path = waiting.pop()) {
+      if (isSliceUsed()) await nextTurn();
       at = path;
       const stat = statOf(path);
       if (++files > limits.max_files) return `${real} holds more files than undo.max_files`;

@@ -106,7 +106,8 @@ describe("hosts", () => {
 describe("what undo does not cover", () => {
   const big = write("media/big.iso");
   write("media/small.txt");
-  const wary = gate({ whyUncovered: (real) => (big.startsWith(real) ? "it is too large" : undefined) });
+  const wary = gate({ whyUncovered: async (real) => (big.startsWith(real) ? "it is too large" : undefined) });
+  const asksOf = async (line: string) => [...wary(line).asks, ...((await wary(line).asksAfterWalk?.()) ?? [])];
 
   test.each(lines`
     rm media/big.iso
@@ -118,11 +119,15 @@ describe("what undo does not cover", () => {
     mv other/big.iso media
     truncate -s 0 media/big.iso
     find media -type f -delete
-  `)("%s asks", (line) => {
-    expect(wary(line).reasons).toContain("undo could not bring back: it is too large");
+  `)("%s asks", async (line) => {
+    expect(JSON.stringify(await asksOf(line))).toContain("undo could not bring back: it is too large");
   });
 
-  test.each(["rm media/*.txt", "mv media/big.iso .", "cp a media", "cat media/big.iso"])("%s does not", (line) => {
-    expect(wary(line).outcome).toBe("allow");
-  });
+  test.each(["rm media/*.txt", "mv media/big.iso .", "cp a media", "cat media/big.iso"])(
+    "%s does not",
+    async (line) => {
+      expect(wary(line).outcome).toBe("allow");
+      expect(await asksOf(line)).toEqual([]);
+    },
+  );
 });

@@ -83,7 +83,7 @@ describeUnless(missing("git"), "undo in a repository", () => {
       },
     );
     const before = treeOf(folder.root);
-    expect(whyUncovered(join(folder.root, ".git"), folder.source)).toBeUndefined();
+    expect(await whyUncovered(join(folder.root, ".git"), folder.source)).toBeUndefined();
     const { id, fields } = await folder.run("rm -rf .git");
     expect(fields.not_covered).toBeUndefined();
     await folder.undo(id);
@@ -114,7 +114,7 @@ describeUnless(missing("git"), "a node_modules that git tracks", () => {
   test("is not deleted unasked where it was added after its snapshot", async () => {
     const folder = covered(`git init -q; ${packages}`);
     await folder.run("git add -f app");
-    expect(whyUncovered(`${folder.root}/node_modules`, folder.source)).toBeUndefined();
-    expect(whyUncovered(`${folder.root}/app`, folder.source)).toMatch(/node_modules .* not copied/);
+    expect(await whyUncovered(`${folder.root}/node_modules`, folder.source)).toBeUndefined();
+    expect(await whyUncovered(`${folder.root}/app`, folder.source)).toMatch(/node_modules .* not copied/);
   });
 });

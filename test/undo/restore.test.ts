@@ -157,8 +157,8 @@ describe("what is not copied", () => {
 
   test("is known beforehand, and named afterwards", async () => {
     const folder = covered(`mkdir d; ${large("d/big")}; echo x > d/small`, limits);
-    expect(whyUncovered(join(folder.root, "d"), folder.source)).toMatch(/big is 57.2 MB, over undo.max_file_mb/);
-    expect(whyUncovered(join(folder.root, "d/small"), folder.source)).toBeUndefined();
+    expect(await whyUncovered(join(folder.root, "d"), folder.source)).toMatch(/big is 57.2 MB, over undo.max_file_mb/);
+    expect(await whyUncovered(join(folder.root, "d/small"), folder.source)).toBeUndefined();
     const { id, fields } = await folder.run("rm -r d");
     expect(fields.not_covered).toBe("d/big (over undo.max_file_mb)");
     expect((await folder.undo(id)).left).toEqual(["d/big (over undo.max_file_mb)"]);
@@ -211,7 +211,7 @@ describe("what is not copied", () => {
 
   test("includes what passes a folder's budget, largest first", async () => {
     const folder = covered("head -c 300000 /dev/urandom > a; head -c 400000 /dev/urandom > b", { max_total_mb: 1 });
-    expect(whyUncovered(folder.root, folder.source)).toMatch(/max_total_mb/);
+    expect(await whyUncovered(folder.root, folder.source)).toMatch(/max_total_mb/);
     expect((await folder.run("rm a b")).fields.not_covered).toMatch(/^b \(.*max_total_mb\)$/);
   });
 

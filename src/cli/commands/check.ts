@@ -40,6 +40,7 @@ async function check(command: string, flags: ServerFlags & Pick<RunEffect, "shel
   const effect: RunEffect = { kind: "run", command, shell: flags.shell, cwd, env: {}, sandbox: true, terminal: false };
   const { judgement, verdicts } = explainRun(effect, facts);
   const { refusal, asks, plan } = judgement;
+  asks.push(...((await judgement.asksAfterWalk?.()) ?? []));
   const reasons = new Set(refusal ? [refusal.message] : asks.map(({ reason }) => reason));
   for (const { why } of verdicts) reasons.add(why);
   const lines = [outcomeOf(judgement), ...[...reasons].map((reason) => `- ${reason}`), `mode: ${facts.mode}`];

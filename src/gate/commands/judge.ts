@@ -46,6 +46,7 @@ function judgeLine(effect: RunEffect, line: Line, verdicts: Verdict[], facts: Fa
   // No rule lifts the sandbox, so saving one would not spare the next prompt.
   const leavesSandbox = placement.asks.some(({ grant }) => !grant);
   const parts: Judgement[] = [placement, { asks: leavesSandbox ? byRules.map(({ reason }) => ({ reason })) : byRules }];
+  let asksAfterWalk: Judgement["asksAfterWalk"];
   if (facts.mode !== "full_auto") {
     const uses = [...usesOfLine(line), ...(placement.uses ?? [])];
     if (plan.place === "sandbox" || plan.place === "git-config") {
@@ -57,10 +58,10 @@ function judgeLine(effect: RunEffect, line: Line, verdicts: Verdict[], facts: Fa
       const folders = newFolders(uses, facts);
       if (folders.length > 0) plan.newFolders = folders;
     }
-    if (!plan.readOnly) parts.push(judgeLosses([...uses, ...sweepsOf(line)], facts));
+    if (!plan.readOnly) asksAfterWalk = judgeLosses([...uses, ...sweepsOf(line)], facts);
   }
   const refusal = parts.find((part) => part.refusal)?.refusal;
-  return refusal ? { refusal, asks: [] } : { asks: distinct(parts.flatMap(({ asks }) => asks)), plan };
+  return refusal ? { refusal, asks: [] } : { asks: distinct(parts.flatMap(({ asks }) => asks)), plan, asksAfterWalk };
 }
 
 /** Drops repeats, and folders that another ask of the line covers. */

@@ -4,7 +4,7 @@ import { entryAt, isInside } from "../../../view/paths.ts";
 import { accessTo, type ResolvedPath, resolvePath } from "../../../view/resolve.ts";
 import { isShadowed } from "../../../view/scratch.ts";
 import type { View } from "../../../view/view.ts";
-import type { Facts, Judgement } from "../../judgement.ts";
+import type { Ask, Facts, Judgement } from "../../judgement.ts";
 import { judgePath, newFolderFor } from "../../paths.ts";
 import { type Call, type Line, literal } from "../line/line.ts";
 import type { Verdict } from "../rules/verdicts.ts";
@@ -118,24 +118,29 @@ function looksLikePath(text: string, cwd: string | undefined, { view }: Facts): 
 }
 
 /** Asks before the line deletes or overwrites what undo could not bring back. */
-export function judgeLosses(uses: Sweep[], facts: Facts): Judgement {
+export function judgeLosses(uses: Sweep[], facts: Facts): Judgement["asksAfterWalk"] {
+  const losses = uses.filter(({ action }) => action === "remove" || action === "overwrite");
+  return losses.length > 0 ? () => askAboutLosses(losses, facts) : undefined;
+}
+
+async function askAboutLosses(uses: Sweep[], facts: Facts): Promise<Ask[]> {
   const reasons = new Set<string>();
   for (const { arg, cwd, action, filesOnly, among } of uses) {
     const path = absolute(arg.text, cwd);
-    if ((action !== "remove" && action !== "overwrite") || arg.kind === "unknown" || path === undefined) continue;
+    if (arg.kind === "unknown" || path === undefined) continue;
     for (const match of (arg.kind === "glob" && expandGlob(path, facts.view)) || [path]) {
       const target = locate(facts.view, match, action === "remove");
       if (!target || !facts.view.writable.some((folder) => isInside(target.path, folder))) continue;
       const found = entryAt(target.real);
       if (!found || (found.isDirectory() && (filesOnly || action === "overwrite"))) continue;
-      const why = facts.whyUncovered(target.real, among)?.replace(/\.$/, "");
+      const why = (await facts.whyUncovered(target.real, among))?.replace(/\.$/, "");
       const verb = among ? "may delete files in" : action === "remove" ? "deletes" : "overwrites";
       if (why) reasons.add(`It ${verb} ${target.path}, which undo could not bring back: ${why}.`);
     }
   }
   const shown = [...reasons].slice(0, MAX_LOSSES);
   if (reasons.size > MAX_LOSSES) shown.push(`The same goes for ${reasons.size - MAX_LOSSES} more.`);
-  return { asks: shown.map((reason) => ({ reason })) };
+  return shown.map((reason) => ({ reason }));
 }
 
 /** Not normalised: `link/..` is for the resolver to follow. */
