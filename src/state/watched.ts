@@ -7,9 +7,10 @@ export function watchedFile<T>(path: string, read: () => T): () => T {
     const found = statSync(path, { throwIfNoEntry: false });
     const stamp = found ? `${found.ino} ${found.size} ${found.ctimeMs}` : "";
     if (kept?.stamp === stamp) return kept.value;
-    const value = read();
     // A second change within the same clock tick would leave the same stamp.
-    kept = found && Math.abs(Date.now() - found.ctimeMs) < 20 ? undefined : { stamp, value };
+    const settled = !found || Math.abs(Date.now() - found.ctimeMs) >= 20;
+    const value = read();
+    kept = settled ? { stamp, value } : undefined;
     return value;
   };
 }
