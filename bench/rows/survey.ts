@@ -5,7 +5,7 @@ import { type Case, makeSite, type Shape, type Site } from "../survey/site.ts";
 import { toolCases } from "../survey/tools.ts";
 import { viewCases } from "../survey/views.ts";
 
-const USUAL: Shape = { scale: 1, jobs: 50, records: 100, changes: 30 };
+const USUAL: Shape = { scale: 1, jobs: 50, records: 100, changes: 60 };
 const TENFOLD: Shape = { ...USUAL, scale: 10 };
 const AGED: Shape = { scale: 1, jobs: 10_000, records: 100_000, changes: 1000 };
 
