@@ -3,7 +3,7 @@ import type { RunPlan } from "../gate/judgement.ts";
 import { acceptWrite, beginGuard, checkGuard } from "../sandbox/guard/guard.ts";
 import { describeSetAside } from "../sandbox/guard/tell.ts";
 import { ensureOwnFolders } from "../sandbox/shields.ts";
-import { listJobs } from "../shell/list.ts";
+import { openJobs } from "../shell/list.ts";
 import type { Oversight, OversightHooks } from "../shell/oversight.ts";
 import { describeError } from "../state/errors.ts";
 import { withLock } from "../state/lock.ts";
@@ -22,7 +22,7 @@ function tidyOnce(): void {
   if (tidied) return;
   tidied = true;
   try {
-    releaseOrphans(() => listJobs({ limit: 0 }).jobs.flatMap(({ job }) => job.oversight.change ?? []));
+    releaseOrphans(() => openJobs().flatMap(({ job }) => job.oversight.change ?? []));
   } catch {
     // The snapshot that follows reports a state folder that cannot be used.
   }
@@ -51,7 +51,7 @@ export async function beginOversight(
 
 /** What a job has planted since its guard last looked must be gone before a command runs unconfined. */
 async function checkRunningJobs(): Promise<void> {
-  for (const { job } of listJobs({ limit: 0 }).jobs) {
+  for (const { job } of openJobs()) {
     if (job.oversight.guard) await checkGuard(job.oversight.guard, { final: false, urgent: true });
   }
 }
