@@ -1,7 +1,7 @@
 import * as z from "zod";
 import type { Config } from "../state/config-schema.ts";
 import { HandrailError } from "../state/errors.ts";
-import { explainIssues } from "../state/schema-errors.ts";
+import { explainIssues, likelyMeant } from "../state/schema-errors.ts";
 import type { Tool } from "../tools/define.ts";
 import { allTools } from "../tools/index.ts";
 import type { ToolCall } from "./describe.ts";
@@ -22,7 +22,9 @@ export function prepareCall(
   const tool = tools.get(name);
   if (!tool || !isOffered(tool, settings, config)) {
     const why = tool ? "is not offered by this server (see --tools)" : "is not a tool";
-    throw new HandrailError("INVALID_ARGUMENT", `${JSON.stringify(name.slice(0, 60))} ${why}. List the tools.`);
+    const near = tool ? undefined : likelyMeant(name, [...tools.keys()]);
+    const next = near ? `Did you mean ${near}?` : "List the tools.";
+    throw new HandrailError("INVALID_ARGUMENT", `${JSON.stringify(name.slice(0, 60))} ${why}. ${next}`);
   }
   return { tool, args: parseArgs(tool, input ?? {}), cwd };
 }

@@ -8,8 +8,8 @@ export function explainIssues(schema: z.ZodType, input: unknown, error: z.ZodErr
     if (issue.code === "unrecognized_keys") {
       const known = keysAt(schema, issue.path);
       const key = issue.keys[0] ?? "";
-      const near = key.length < 100 && known.length > 0 ? closest(key, known) : undefined;
-      const hint = near && distance(key, near) <= 3 ? `; did you mean "${near}"?` : ".";
+      const near = likelyMeant(key, known);
+      const hint = near ? `; did you mean "${near}"?` : ".";
       const expected = known.length > 0 && hint === "." ? ` Expected one of: ${known.join(", ")}.` : "";
       return `${keyAt(...issue.path, key)} is not a known key${hint}${expected}`;
     }
@@ -19,6 +19,15 @@ export function explainIssues(schema: z.ZodType, input: unknown, error: z.ZodErr
     return `${keyAt(...issue.path)}${found === undefined ? " is missing" : ""}: ${expected}.`;
   });
   return sentences.join(" ");
+}
+
+/** The one known name that ends in this word, or else one that a slip of the hand explains. */
+export function likelyMeant(name: string, known: string[]): string | undefined {
+  if (name.length >= 100 || known.length === 0) return undefined;
+  const longer = known.filter((each) => each.endsWith(`_${name}`));
+  if (longer.length === 1) return longer[0];
+  const near = closest(name, known);
+  return distance(name, near) <= Math.min(3, name.length / 2) ? near : undefined;
 }
 
 function keysAt(schema: z.core.$ZodType | undefined, path: PropertyKey[]): string[] {

@@ -6,6 +6,7 @@ import type { Budget } from "../files/open.ts";
 import { type Lines, readFile } from "../files/read.ts";
 import { search } from "../files/search/search.ts";
 import { describeEncoding } from "../files/text/encoding.ts";
+import { shortenLongLines } from "../files/text/long-lines.ts";
 import type { PathEffect } from "../gate/effects.ts";
 import { describeError } from "../state/errors.ts";
 import type { FittedImage } from "../state/image.ts";
@@ -85,7 +86,13 @@ const editTool = defineTool({
     const preview = (): Promise<string> => withEdits(target, edits, previewBudget(scope), diffOf).catch(wouldFail);
     return planOn(dry_run ? { kind: "read", target } : { kind: "write", target, preview }, (call) =>
       withEdits(target, edits, call, async ({ save, diff, status, replaced }) => ({
-        bodies: [{ name: "diff", text: (await diff()).replaceAll("\r\n", "\n"), rest: "read_file shows the file" }],
+        bodies: [
+          {
+            name: "diff",
+            text: shortenLongLines((await diff()).replaceAll("\r\n", "\n")),
+            rest: "read_file shows the file",
+          },
+        ],
         fields: {
           path: target.path,
           status: dry_run ? "dry run, nothing written" : status,

@@ -175,3 +175,18 @@ describeUnless(users.length > 1 ? undefined : "needs root, to act as two users",
     expect((await call("search_files", { pattern: "absent" })).fields.incomplete).toMatch(/could not be read/);
   });
 });
+
+test("the diff of an edit in a minified file is short, and shows the change", async () => {
+  const { call, read } = await withFiles();
+  const content = JSON.stringify(Array.from({ length: 20_000 }, (_, id) => ({ id })));
+  await call("write_file", { path: "min.json", content });
+  const edits = [{ old_text: '{"id":9000}', new_text: '{"id":"edited"}' }];
+  const { diff } = (await call("edit_file", { path: "min.json", edits })).bodies;
+  expect(diff).toMatch(/^-.*characters cut.*"id":9000}.*characters cut.*\n.*\n\+.*"id":8999},{"id":"edited"}/m);
+  expect(diff.length).toBeLessThan(1200);
+  expect(read("min.json")).toBe(content.replace("9000", '"edited"'));
+});
+
+test("a mistyped tool name gets the right one", async () => {
+  expect((await world().cli(["call", "readfile"])).stdout).toContain("Did you mean read_file?");
+});

@@ -4,6 +4,8 @@ import { expect, test } from "vitest";
 import { world } from "../support/world.ts";
 
 test.each([
+  ['{"mode": "whitelist"}', '"mode" is not a known key; did you mean "default_mode"?'],
+  ['{"host": []}', '"host" is not a known key. Expected one of'],
   ['{"default_mod": "whitelist"}', '"default_mod" is not a known key; did you mean "default_mode"?'],
   ['{"default_mode": "strict"}', '"default_mode": expected one of "whitelist"|"restricted"|"full_auto"'],
   ['{"audit_enabled": "false"}', '"audit_enabled": expected boolean, received string'],
