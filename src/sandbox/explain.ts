@@ -78,7 +78,7 @@ function explainPath(target: ResolvedPath, write: boolean, { view, readOnly }: J
   if (readOnly) return `This line ran as one that only reads, so ${path} was not written.`;
   if (!entryAt(zone.path)) return `${zone.path} is granted but does not exist: create it with write_file.`;
   if (path === zone.path) {
-    return `${path} is a workspace or a granted folder, so a command can empty it but not remove or move it: use sandbox: false, which asks the user.`;
+    return `${path} is itself a workspace or a grant, so a command can change what it holds but not remove, move or replace it: use sandbox: false, which asks the user.`;
   }
   const shield = findShields(view, "sandbox").find((found) => isInside(path, found.path));
   const what = whyProtected(path, view.startupFiles);

@@ -43,7 +43,7 @@ describeUnless(missing("bwrap", "git", "pkill"), "what would fail without a word
     const run = async (command: string) => (await agent.call("run_command", { command })).fields;
     expect((await run("echo x >> ~/.bashrc")).sandbox).toMatch(/start-up file.*use write_file or edit_file/);
     await agent.call("request_access", { path: "~/other", write: true, reason: "tidy" });
-    expect((await run("rm -r ~/other")).sandbox).toMatch(/other is .* granted folder.*sandbox: false/);
+    expect((await run("rm -r ~/other")).sandbox).toMatch(/other is itself .* a grant.*sandbox: false/);
     expect((await run("echo 'xdg-open: no method available for opening a' >&2")).sandbox).toContain("app_open_path");
   });
 
