@@ -53,6 +53,16 @@ for (const user of users) {
       expect([other.prompts.length, seen.length]).toEqual([1, 3]);
     });
 
+    test("one denial answers a command's retries, and request_access still asks", async () => {
+      const { here, seen } = await behindProxy();
+      const agent = await here.connect({ human: (prompt) => (prompt.includes("request_access") ? "once" : "deny") });
+      const denied = await sh(agent, "sh fetch.sh || sh fetch.sh || sh fetch.sh");
+      expect(denied.fields.network).toMatch(/DENIED.*request_access/);
+      expect([agent.prompts.length, seen.length]).toEqual([1, 0]);
+      await agent.call("request_access", { host: "example.test", reason: "they said yes after all" });
+      expect((await sh(agent, "sh fetch.sh")).bodies.stdout).toContain("tunnelled to example.test");
+    });
+
     test("always is saved, and taking it from the config revokes it", async () => {
       const { here } = await behindProxy();
       await sh(await here.connect({ human: () => "always", modern: true }), "sh fetch.sh");

@@ -21,6 +21,10 @@ import { type Form, putToHuman, unusable } from "./wait.ts";
 /** How long the server, whose client may have a form, has to take a request before the broker opens a dialog. */
 const SERVER_FIRST_MS = 1500;
 
+/** Programs retry a refused connection: npm after 10 and 60 seconds. One no answers those too. */
+const DENIAL_HOLDS_MS = 120_000;
+const lateDenials = new Map<string, HandrailError>();
+
 export function grantsOf(sessionId: string): Grant[] {
   return [...savedGrants(loadConfig()), ...shortGrants(sessionId)];
 }
@@ -39,6 +43,9 @@ export async function authorizeConnection(
   if (latch) throw stoppedError(latch);
   if (asks.length === 0) return;
   const summary = `connect to ${asks[0]?.grant?.kind === "host" ? asks[0].grant.host : host}`;
+  const key = `${sessionId} ${summary}`;
+  const denial = lateDenials.get(key);
+  if (denial) throw denial;
   const approval = await requestApproval({ sessionId, client: "A running command", summary, detail: summary, asks });
   let noDialog = false;
   while (statusOf(approval) === "waiting") {
@@ -53,7 +60,19 @@ export async function authorizeConnection(
     signal.throwIfAborted();
   }
   const status = statusOf(approval);
-  if (status !== "done") throw unusable(approval, status);
+  if (status === "done") return;
+  const failure = unusable(approval, status);
+  if (status === "denied") holdDenial(key, failure);
+  throw failure;
+}
+
+function holdDenial(key: string, { code, message }: HandrailError): void {
+  if (lateDenials.has(key)) return;
+  lateDenials.set(
+    key,
+    new HandrailError(code, `${message} If they have changed their mind, request_access asks again.`),
+  );
+  setTimeout(() => lateDenials.delete(key), DENIAL_HOLDS_MS).unref();
 }
 
 /** The connections of this server's commands that wait for the human. */
