@@ -100,7 +100,8 @@ function send<Event>(
       resolve(ending);
     };
     open.set(id, { end, onEvent: (event) => options.onEvent?.(event as Event) });
+    socket.write(`${JSON.stringify({ id, method, params })}\n`, (error) => error && end("unsent"));
+    socket.ref();
     options.signal?.addEventListener("abort", cancel);
-    socket.ref().write(`${JSON.stringify({ id, method, params })}\n`, (error) => error && end("unsent"));
   });
 }

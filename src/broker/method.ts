@@ -1,4 +1,5 @@
 import type * as z from "zod";
+import { compiled } from "../state/compiled.ts";
 
 /** A request that the broker serves. `Result` and `Event` travel as JSON. */
 export interface Method<Params, Result, Event = never> {
@@ -35,5 +36,5 @@ export function handle<Params, Result, Event>(
   method: Method<Params, Result, Event>,
   serve: (params: Params, request: Request<Event>) => Result | Promise<Result>,
 ): Handler {
-  return { name: method.name, serve: async (params, request) => serve(method.params.parse(params), request) };
+  return { name: method.name, serve: async (params, request) => serve(compiled(method.params).parse(params), request) };
 }

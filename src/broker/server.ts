@@ -2,6 +2,8 @@ import { once } from "node:events";
 import { rmSync, statSync } from "node:fs";
 import { createServer, type Socket } from "node:net";
 import * as z from "zod";
+import { freshController } from "../state/abort.ts";
+import { compiled } from "../state/compiled.ts";
 import { HandrailError, toHandrailError } from "../state/errors.ts";
 import { withLock } from "../state/lock.ts";
 import type { Handler, Service } from "./method.ts";
@@ -47,11 +49,11 @@ async function listen(path: string, services: Service[], idleMs: number): Promis
         for (const request of open.values()) request.abort(new HandrailError("CANCELLED", "The caller went away."));
       });
     onMessages(socket, async (message) => {
-      const request = requestSchema.safeParse(message).data;
+      const request = compiled(requestSchema).safeParse(message).data;
       if (retiring.signal.aborted) return;
       if (!request) return void socket.destroy();
       if ("cancel" in request) return open.get(request.id)?.abort(new HandrailError("CANCELLED", "It was cancelled."));
-      const controller = new AbortController();
+      const controller = freshController();
       open.set(request.id, controller);
       await answer(socket, request, handlers.get(request.method), controller.signal);
       open.delete(request.id);

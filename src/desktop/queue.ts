@@ -1,8 +1,10 @@
+import { freshController } from "../state/abort.ts";
 import { HandrailError } from "../state/errors.ts";
 
 interface Turn {
   /** Whether the work changes anything. If so it is refused after a stop, and while an approval is pending. */
   acts: boolean;
+  /** Serves this turn alone. */
   signal: AbortSignal;
 }
 
@@ -19,7 +21,7 @@ export class Queue {
 
   /** `work` must end soon after its signal aborts: on a stop, or when the caller goes away. */
   run<T>(turn: Turn, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
-    const controller = new AbortController();
+    const controller = freshController();
     const cancel = (): void => controller.abort(turn.signal.reason);
     if (turn.signal.aborted) cancel();
     turn.signal.addEventListener("abort", cancel);
@@ -29,10 +31,7 @@ export class Queue {
       if (turn.acts) await this.beforeActing();
       return work(controller.signal);
     });
-    const forget = (): void => {
-      this.open.delete(controller);
-      turn.signal.removeEventListener("abort", cancel);
-    };
+    const forget = (): void => void this.open.delete(controller);
     this.last = result.then(forget, forget);
     return result;
   }

@@ -4,7 +4,7 @@ import {
   type Approval,
   answerTo,
   claim,
-  openApprovals,
+  leftOpen,
   pruneApprovals,
   readResult,
   requestApproval,
@@ -13,8 +13,6 @@ import {
 import { putToHuman, unusable, whileRunning } from "../gate/approvals/wait.ts";
 import type { Ask } from "../gate/judgement.ts";
 import { RESUME_ID, stopLatch, stoppedError } from "../gate/stop.ts";
-import { statePath } from "../state/folders.ts";
-import { watchedFile } from "../state/watched.ts";
 import type { Control } from "./control.ts";
 import type { ToolCall } from "./describe.ts";
 import { AlreadyRan, outcomeSchema } from "./outcome.ts";
@@ -29,8 +27,6 @@ export interface Consent {
   last?: Approval;
 }
 
-/** Every call looks at these, so they are only read again when their folder changes. */
-const leftOpen: () => Approval[] = watchedFile(statePath("approvals"), openApprovals);
 let pruned = false;
 
 /** Puts an action to the human, and returns once this call alone may run it. */

@@ -1,4 +1,4 @@
-import * as z from "zod";
+import { compiled } from "../state/compiled.ts";
 import type { Config } from "../state/config-schema.ts";
 import { HandrailError } from "../state/errors.ts";
 import { explainIssues, likelyMeant } from "../state/schema-errors.ts";
@@ -9,7 +9,6 @@ import { isOffered } from "./listing.ts";
 import type { ServerSession } from "./scope.ts";
 
 const tools = new Map(allTools.map((tool) => [tool.name, tool]));
-const parsers = new Map<Tool, Tool["input"]>();
 
 /** Finds the tool and checks its arguments. */
 export function prepareCall(
@@ -30,9 +29,7 @@ export function prepareCall(
 }
 
 function parseArgs(tool: Tool, input: unknown): Record<string, unknown> {
-  const parser = parsers.get(tool) ?? z.compile(tool.input);
-  parsers.set(tool, parser);
-  const parsed = parser.safeParse(input);
+  const parsed = compiled(tool.input).safeParse(input);
   if (parsed.success) return parsed.data;
   throw new HandrailError("INVALID_ARGUMENT", `${tool.name}: ${explainIssues(tool.input, input, parsed.error)}`);
 }

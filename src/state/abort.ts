@@ -1,18 +1,25 @@
-let spare: AbortController | undefined;
+/** A request to the desktop takes two. */
+const SPARES = 2;
+
+const spares: AbortController[] = [];
+let restocking = false;
 
 /**
- * Node takes as long to make a signal as to read a small file, so the next one is made once the present work has
+ * Node takes as long to make a signal as to read a small file, so the next ones are made once the present work has
  * ended or has to wait. `meanwhile` runs then too.
  */
 export function freshController(meanwhile?: () => void): AbortController {
-  const controller = spare ?? new AbortController();
-  spare = undefined;
-  setImmediate(restock, meanwhile);
-  return controller;
+  if (meanwhile || !restocking) setImmediate(restock, meanwhile);
+  restocking = true;
+  return spares.pop() ?? new AbortController();
 }
 
 function restock(meanwhile: (() => void) | undefined): void {
+  restocking = false;
   meanwhile?.();
-  spare ??= new AbortController();
-  void spare.signal;
+  while (spares.length < SPARES) {
+    const spare = new AbortController();
+    void spare.signal;
+    spares.push(spare);
+  }
 }

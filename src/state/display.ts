@@ -19,12 +19,8 @@ let lastSearch: { at: number; found: DisplayEnvironment | undefined } | undefine
  * them, so what is missing comes from the login session, unless HANDRAIL_FIND_DISPLAY is 0.
  */
 export function displayEnvironment(): DisplayEnvironment | undefined {
-  const given = pick(process.env);
-  if (process.platform !== "linux" || process.env.HANDRAIL_FIND_DISPLAY === "0") {
-    return namesDisplay(given) ? given : undefined;
-  }
   if (!lastSearch || Date.now() - lastSearch.at > SEARCH_AGAIN_MS) {
-    lastSearch = { at: Date.now(), found: complete(given, lastSearch?.found) };
+    lastSearch = { at: Date.now(), found: complete(pick(process.env), lastSearch?.found) };
   }
   return lastSearch.found;
 }
@@ -34,6 +30,9 @@ export function isWayland(environment: DisplayEnvironment): boolean {
 }
 
 function complete(given: DisplayEnvironment, earlier: DisplayEnvironment | undefined): DisplayEnvironment | undefined {
+  if (process.platform !== "linux" || process.env.HANDRAIL_FIND_DISPLAY === "0") {
+    return namesDisplay(given) ? given : undefined;
+  }
   if (earlier && isServed(earlier)) return earlier;
   const whole = given.DBUS_SESSION_BUS_ADDRESS && (given.WAYLAND_DISPLAY || given.XAUTHORITY);
   if (whole && isServed(given)) return given;

@@ -8,7 +8,7 @@ export function watchedFile<T>(path: string, read: () => T): () => T {
     const stamp = found ? `${found.ino} ${found.size} ${found.ctimeMs}` : "";
     if (kept?.stamp === stamp) return kept.value;
     // A second change within the same clock tick would leave the same stamp.
-    const settled = !found || Math.abs(Date.now() - found.ctimeMs) >= 20;
+    const settled = !found || Math.abs(Date.now() - found.ctimeMs) >= (found.ctimeMs % 1000 === 0 ? 2000 : 20);
     const value = read();
     kept = settled ? { stamp, value } : undefined;
     return value;

@@ -126,6 +126,11 @@ export class Connection {
     await this.ask((done) => this.x.GetInputFocus(done));
   }
 
+  /** Resolves once all that was sent is on its way. The server deals with it before any later request. */
+  flush(): Promise<void> {
+    return this.ask((done) => this.x.flush(() => done(null, undefined)));
+  }
+
   extension<Name extends keyof Extensions>(name: Name): Promise<Extensions[Name]> {
     return this.ask<Extensions[Name]>((done) => this.x.require(name, done)).catch(() => {
       throw this.lost ?? new HandrailError("UNSUPPORTED", `This X server lacks the extension ${name}. Enable it.`);

@@ -43,7 +43,9 @@ async function desktopOn(connection: Connection, environment: DisplayEnvironment
   return {
     name: "x11",
     alive: () => connection.alive(),
-    close(): void {
+    async close(): Promise<void> {
+      // The server drops what it has not read, which may be the release of a button.
+      await connection.sync().catch(() => {});
       connection.close();
       accessibility.close();
     },
@@ -79,7 +81,7 @@ async function desktopOn(connection: Connection, environment: DisplayEnvironment
         return withKeyboard((keyboard) => keyboard.press(() => send(keyboard), byFocus ? lock : undefined));
       }
       send();
-      return connection.sync();
+      return connection.flush();
     },
     canType: (text) => withKeyboard(async (keyboard) => keyboard.canType(text)),
     typesSlowly: (text) => withKeyboard(async (keyboard) => keyboard.lacks(text) > MOST_CHEAPLY_BORROWED),

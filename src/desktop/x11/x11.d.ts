@@ -52,6 +52,7 @@ declare module "x11" {
     on(name: "error", listener: (error: Error) => void): void;
     require<Name extends keyof Extensions>(name: Name, done: Callback<Extensions[Name]>): void;
     AllocID(): number;
+    flush(done: () => void): void;
 
     QueryExtension(name: string, done: Callback<{ present: number }>): void;
     InternAtom(onlyIfExists: boolean, name: string, done: Callback<number>): void;

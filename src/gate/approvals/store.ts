@@ -8,6 +8,7 @@ import { withLock } from "../../state/lock.ts";
 import { grantSchema, ruleSchema } from "../../state/policy.ts";
 import { isAlive, thisProcess } from "../../state/process.ts";
 import { readRecord } from "../../state/records.ts";
+import { watchedFile } from "../../state/watched.ts";
 
 /*
  * An approval is up to six files, `approvals/ID.PART`. Each part but `result` is created exclusively,
@@ -95,8 +96,11 @@ export function readApproval(id: string): Approval {
 
 /** Those that wait for the human, oldest first. */
 export function pendingApprovals(): Approval[] {
-  return openApprovals().filter((approval) => statusOf(approval) === "waiting");
+  return leftOpen().filter((approval) => statusOf(approval) === "waiting");
 }
+
+/** Those that were open when their folder last changed. Every call looks at these. */
+export const leftOpen: () => Approval[] = watchedFile(statePath("approvals"), openApprovals);
 
 /** Requests never change, and the waiting calls list them many times a second. */
 let parsed = new Map<string, Approval | undefined>();
