@@ -12,6 +12,7 @@ export interface Method<Params, Result, Event = never> {
 export interface Request<Event = never> {
   /** Aborts when the caller cancels or goes away, or the human stops everything. */
   signal: AbortSignal;
+  abort(reason: Error): void;
   /** Sends the caller an event ahead of the result. Resolves once the socket can take more. */
   emit(event: Event): Promise<void>;
 }

@@ -55,7 +55,7 @@ async function listen(path: string, services: Service[], idleMs: number): Promis
       if ("cancel" in request) return open.get(request.id)?.abort(new HandrailError("CANCELLED", "It was cancelled."));
       const controller = freshController();
       open.set(request.id, controller);
-      await answer(socket, request, handlers.get(request.method), controller.signal);
+      await answer(socket, request, handlers.get(request.method), controller);
       open.delete(request.id);
       lastActive = Date.now();
     });
@@ -97,14 +97,19 @@ async function answer(
   socket: Socket,
   { id, method, params }: { id: number; method: string; params?: unknown },
   handler: Handler | undefined,
-  signal: AbortSignal,
+  controller: AbortController,
 ): Promise<void> {
+  const { signal } = controller;
   const send = (response: Response): Promise<void> =>
     new Promise((resolve) => socket.write(`${JSON.stringify(response)}\n`, () => resolve()));
   try {
     if (!handler)
       throw new HandrailError("INVALID_ARGUMENT", `The helper process has no method ${method.slice(0, 100)}.`);
-    const result = await handler.serve(params, { signal, emit: (event) => send({ id, event: event ?? null }) });
+    const result = await handler.serve(params, {
+      signal,
+      abort: (reason) => controller.abort(reason),
+      emit: (event) => send({ id, event: event ?? null }),
+    });
     await send({ id, result });
   } catch (error) {
     const invalid = error instanceof z.ZodError && new HandrailError("INVALID_ARGUMENT", z.prettifyError(error));

@@ -22,7 +22,7 @@ function holding(keys: Key[], events: InputEvent[]): InputEvent[] {
 }
 
 async function sendAt({ desktop, seat }: Turn, point: Point, events: InputEvent[] = []): Promise<void> {
-  await desktop.input([{ type: "move", ...point }, ...events]);
+  await desktop.input([{ type: "move", x: point.x, y: point.y }, ...events]);
   seat.pointer = point;
 }
 
@@ -46,10 +46,11 @@ export async function click(
   window: Window | undefined,
   { at, button, count, modifiers }: ActionOf<"click">,
 ): Promise<void> {
-  const presses = Array.from({ length: count }, (_, index) =>
-    [true, false].map((down): InputEvent => ({ type: "button", button, down, clicks: index + 1 })),
-  );
-  await sendAt(turn, at, holding(modifiers, presses.flat()));
+  const presses: InputEvent[] = [];
+  for (let clicks = 1; clicks <= count; clicks++) {
+    presses.push({ type: "button", button, down: true, clicks }, { type: "button", button, down: false, clicks });
+  }
+  await sendAt(turn, at, modifiers.length > 0 ? holding(modifiers, presses) : presses);
   if (!window || window.focused || window.overlay) return;
   // The focus follows a moment later, and the next call's keys must not go to the window that is losing it.
   await waitFor(async () => (await turn.desktop.keyboardTarget())?.id === window.id, CLICK_FOCUS_MS, turn.signal);

@@ -1,17 +1,12 @@
-import { freshController } from "../state/abort.ts";
+import type { Request } from "../broker/method.ts";
 import { HandrailError } from "../state/errors.ts";
 
-interface Turn {
-  /** Whether the work changes anything. If so it is refused after a stop, and while an approval is pending. */
-  acts: boolean;
-  /** Serves this turn alone. */
-  signal: AbortSignal;
-}
+type Caller = Pick<Request, "signal" | "abort">;
 
 /** There is one pointer and one keyboard, so the calls of every server take turns. */
 export class Queue {
   private last: Promise<unknown> = Promise.resolve();
-  private readonly open = new Set<AbortController>();
+  private readonly open = new Set<Caller>();
   private readonly beforeActing: () => void | Promise<void>;
 
   /** `beforeActing` throws to refuse a turn that acts. */
@@ -19,26 +14,26 @@ export class Queue {
     this.beforeActing = beforeActing;
   }
 
-  /** `work` must end soon after its signal aborts: on a stop, or when the caller goes away. */
-  run<T>(turn: Turn, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
-    const controller = freshController();
-    const cancel = (): void => controller.abort(turn.signal.reason);
-    if (turn.signal.aborted) cancel();
-    turn.signal.addEventListener("abort", cancel);
-    this.open.add(controller);
+  /**
+   * `work` must end soon after the caller's signal aborts: on a stop, or when the caller goes away. Work that `acts`
+   * changes something, and is refused after a stop and while an approval is pending.
+   */
+  run<T>(caller: Caller, acts: boolean, work: () => Promise<T>): Promise<T> {
+    this.open.add(caller);
     const result = this.last.then(async () => {
-      controller.signal.throwIfAborted();
-      if (turn.acts) await this.beforeActing();
-      return work(controller.signal);
+      caller.signal.throwIfAborted();
+      if (acts) await this.beforeActing();
+      return work();
     });
-    const forget = (): void => void this.open.delete(controller);
+    const forget = (): void => void this.open.delete(caller);
     this.last = result.then(forget, forget);
     return result;
   }
 
-  /** Cancels the running work and all that waits. */
-  stop(): void {
+  /** Cancels the running work and all that waits, and resolves once that has ended. */
+  async stop(): Promise<void> {
     const stopped = new HandrailError("STOPPED", "Everything was stopped. Only the human can resume.");
-    for (const controller of this.open) controller.abort(stopped);
+    for (const caller of this.open) caller.abort(stopped);
+    await this.last;
   }
 }

@@ -26,7 +26,7 @@ export function desktopService(hooks: DesktopHooks, open: OpenDesktop = openDesk
     hooks.assertMayAct();
   });
   const seats = new Seats(open, () => {
-    queue.stop();
+    void queue.stop();
     hooks.stop("the hotkey");
   });
   let lastUsed = 0;
@@ -37,7 +37,8 @@ export function desktopService(hooks: DesktopHooks, open: OpenDesktop = openDesk
     work: (turn: Turn, args: Args) => Promise<Result>,
   ): Handler {
     return handle(method, ({ environment, args }, request) =>
-      queue.run({ acts: acts(args), signal: request.signal }, async (signal) => {
+      queue.run(request, acts(args), async () => {
+        const { signal } = request;
         const seat = await seats.get(environment);
         lastUsed = Date.now();
         const assertMayAct = (): void => {
@@ -55,7 +56,8 @@ export function desktopService(hooks: DesktopHooks, open: OpenDesktop = openDesk
     serve(methods.aimMethod, changes, aim),
     serve(methods.actMethod, changes, async (turn, intent) => {
       const outcome = await act(turn, intent);
-      return { ...outcome, window: outcome.window && withoutSecrets(outcome.window) };
+      if (outcome.window) outcome.window = withoutSecrets(outcome.window);
+      return outcome;
     }),
     serve(methods.captureMethod, never, capture),
     serve(methods.maskingMethod, never, async ({ desktop }) => ({ unmasked: desktop.cannotMask === true })),
@@ -78,11 +80,11 @@ export function desktopService(hooks: DesktopHooks, open: OpenDesktop = openDesk
   return {
     handlers: [...handlers, ...macosHandlers(queue)],
     busy: () => Date.now() - lastUsed < LINGER_MS || seats.held(),
-    stop: () => queue.stop(),
+    stop: () => void queue.stop(),
     close: async () => {
       // The running action releases what it holds before the connection goes.
-      queue.stop();
-      await queue.run({ acts: false, signal: new AbortController().signal }, () => seats.close());
+      await queue.stop();
+      await seats.close();
     },
   };
 }

@@ -4,6 +4,7 @@ import { sandboxFault } from "../sandbox/launch.ts";
 import { loginEnvironment } from "../shell/login.ts";
 import { type AuditRecord, audit } from "../state/audit.ts";
 import { loadConfig } from "../state/config.ts";
+import type { Config } from "../state/config-schema.ts";
 import { HandrailError, toHandrailError } from "../state/errors.ts";
 import { loggable } from "../state/secrets.ts";
 import type { Reply } from "../tools/reply.ts";
@@ -40,12 +41,13 @@ export function openPipeline(settings: Settings): Pipeline {
     const started = performance.now();
     const entry = openEntry(name, caller.name);
     running.add(entry);
+    let config: Config | undefined;
     let consent: Consent | undefined;
     let outcome: Outcome;
     try {
       session ??= openSession(settings);
       entry.session = session.id;
-      const config = loadConfig();
+      config = loadConfig();
       const request = prepareCall(session, config, name, input, session.defaultCwd);
       entry.action = loggedArgs(request);
       const control = new Control(caller, session.id, config.call_timeout_seconds * 1000);
@@ -65,7 +67,7 @@ export function openPipeline(settings: Settings): Pipeline {
     if (consent?.last) Object.assign(entry, conclude(consent, outcome));
     running.delete(entry);
     entry.duration_ms = Math.round(performance.now() - started);
-    const fault = audit(entry);
+    const fault = audit(entry, config);
     return fault
       ? { ...outcome, text: `${outcome.text}\n--- audit\nThis call is not in the log yet. ${fault}` }
       : outcome;

@@ -1,25 +1,18 @@
-/** A request to the desktop takes two. */
-const SPARES = 2;
-
-const spares: AbortController[] = [];
-let restocking = false;
+let spare: AbortController | undefined;
 
 /**
- * Node takes as long to make a signal as to read a small file, so the next ones are made once the present work has
+ * Node takes as long to make a signal as to read a small file, so the next one is made once the present work has
  * ended or has to wait. `meanwhile` runs then too.
  */
 export function freshController(meanwhile?: () => void): AbortController {
-  if (meanwhile || !restocking) setImmediate(restock, meanwhile);
-  restocking = true;
-  return spares.pop() ?? new AbortController();
+  const controller = spare ?? new AbortController();
+  spare = undefined;
+  setImmediate(restock, meanwhile);
+  return controller;
 }
 
 function restock(meanwhile: (() => void) | undefined): void {
-  restocking = false;
   meanwhile?.();
-  while (spares.length < SPARES) {
-    const spare = new AbortController();
-    void spare.signal;
-    spares.push(spare);
-  }
+  spare ??= new AbortController();
+  void spare.signal;
 }

@@ -42,8 +42,8 @@ let opened: { fd: number; ino: number } | undefined;
 const backlog: string[] = [];
 
 /** Gives the cause where the record could not be written. It is then kept, and written with a later one. */
-export function audit(record: Omit<AuditRecord, "timestamp">): string | undefined {
-  if (!enabled()) return undefined;
+export function audit(record: Omit<AuditRecord, "timestamp">, config?: Config): string | undefined {
+  if (!(config?.audit_enabled || enabled())) return undefined;
   const line = `{"timestamp":"${new Date().toISOString()}",${JSON.stringify(record).slice(1)}\n`;
   if (backlog.length < MAX_BACKLOG) backlog.push(line);
   return flush();

@@ -18,6 +18,7 @@ const ENGINES = [
 /** `other` may be any of them. */
 export type Engine = (typeof ENGINES)[number]["name"] | "other";
 
+const marksFolder: string = statePath("desktop");
 const ALL: readonly Engine[] = [...ENGINES.map(({ name }) => name), "other"];
 
 export function engineOfRequest(userAgent = ""): Engine {
@@ -55,5 +56,5 @@ export function watchBrowsers(): (engine: Engine) => boolean {
 }
 
 function markOf(engine: Engine): string {
-  return statePath("desktop", `driven-${engine}`);
+  return `${marksFolder}/driven-${engine}`;
 }

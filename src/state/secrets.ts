@@ -2,6 +2,8 @@ const SECRET_WORDS = "token|secret|passw(?:or)?d|passphrase|credentials?|api[_-]
 const SECRET_NAME = new RegExp(`${SECRET_WORDS}|(?:^|_)(?:key|pass|pat|auth|cookie|dsn)(?:_|$)`, "i");
 const VALUE = String.raw`(?:"[^"\n]*"?|'[^'\n]*'?|[^\s"'&;|]+)`;
 
+/** As in `_key=x`. */
+const SHORTEST_SECRET = 6;
 const TOKEN =
   /\b(gh[pousr]_|github_pat_|glpat-|npm_(?=[A-Za-z\d]{30})|xox[abprs]-|sk-|[sr]k_live_|hf_|AKIA|AIza|eyJ)[\w.-]{16,}/g;
 
@@ -44,6 +46,7 @@ export function maskSecrets(text: string): string {
 
 /** A command line as logs keep it: short, masked, and without heredoc bodies, which are file contents. */
 export function loggable(text: string, limit = 2000): string {
+  if (text.length < SHORTEST_SECRET) return text;
   const head = text.slice(0, limit * 4);
   const bare = head.includes("<<")
     ? head.replace(

@@ -12,9 +12,11 @@ import { renderReply } from "../../src/tools/reply.ts";
  */
 export function joinByHand(tools: Tool[], handlers: Handler[]) {
   const overTheWire = (value) => (value === undefined ? value : JSON.parse(JSON.stringify(value)));
-  vi.mocked(callBroker).mockImplementation(async (method, params, { signal = new AbortController().signal } = {}) =>
-    overTheWire(await handlers.find(({ name }) => name === method.name).serve(overTheWire(params), { signal })),
-  );
+  vi.mocked(callBroker).mockImplementation(async (method, params, { signal } = {}) => {
+    const own = new AbortController();
+    const request = { signal: AbortSignal.any([own.signal, signal ?? own.signal]), abort: (why) => own.abort(why) };
+    return overTheWire(await handlers.find(({ name }) => name === method.name).serve(overTheWire(params), request));
+  });
   const scope = (mode, signal) => ({
     mode,
     signal,

@@ -103,7 +103,7 @@ describeUnless(noDouble, "macOS scripts", () => {
       ["1", "2"].map((script) => call("applescript_run", { script }).catch((error) => error.code)),
     );
     const pid = await child();
-    queue.stop();
+    void queue.stop();
     expect(await outcomes).toEqual(["STOPPED", "STOPPED"]);
     await until("it to end", () => !identify(pid));
 

@@ -36,16 +36,16 @@ export function macosHandlers(queue: Queue, { libraries, programs }: MacSystem =
     handle(probeMacAutomation, async (idOrName) => probeAutomation(await cocoa(), await findApp(idOrName))),
     handle(runMacScript, (script, request) => {
       const deadline = performance.now() + script.timeoutMs;
-      return queue.run({ acts: true, signal: request.signal }, async (signal) => {
+      return queue.run(request, true, async () => {
         const timeoutMs = deadline - performance.now();
         if (timeoutMs <= 0)
           throw new HandrailError("TIMEOUT", "The desktop was busy, and the script did not run. Try again.");
-        return runScript(await cocoa(), programs.osascript, { ...script, timeoutMs }, signal);
+        return runScript(await cocoa(), programs.osascript, { ...script, timeoutMs }, request.signal);
       });
     }),
     handle(openMacSettings, (section, request) =>
-      queue.run({ acts: true, signal: request.signal }, async (signal) => {
-        await runOrThrow(programs.open, [`${PRIVACY_PAGE}?${ANCHORS[section]}`], { signal });
+      queue.run(request, true, async () => {
+        await runOrThrow(programs.open, [`${PRIVACY_PAGE}?${ANCHORS[section]}`], { signal: request.signal });
       }),
     ),
   ];

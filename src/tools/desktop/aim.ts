@@ -56,10 +56,15 @@ export function guessAim(
   };
 }
 
-async function actOn(call: Call, intent: Intent, { apps, sources }: Aim, refocus?: number): Promise<Outcome> {
+async function actOn(
+  call: Call,
+  { target, action }: Intent,
+  { apps, sources }: Aim,
+  refocus?: number,
+): Promise<Outcome> {
   const outcome = await callDesktop(
     actMethod,
-    { ...intent, judged: apps.map((app) => app?.id ?? null), sources, refocus },
+    { target, action, judged: apps.map((app) => app?.id ?? null), sources, refocus },
     call.signal,
   );
   lastApp = outcome.window?.app;

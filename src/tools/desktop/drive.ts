@@ -21,6 +21,7 @@ import { type Aimed, guessAim, takeAim } from "./aim.ts";
 
 /** An app needs a moment to show what an action did. */
 const SETTLE_MS = 200;
+const PLACING = ["launch", "focus", "arrange", "quit"];
 
 export const DEFAULT_QUALITY = 0.7;
 export const SEE: DesktopEffect & { action: "see" } = { kind: "desktop", acts: false, action: "see" };
@@ -57,7 +58,9 @@ interface Driving extends Intent {
 }
 
 /** The plan of every tool that acts on an app. */
-export async function drive(scope: Scope, { what, observe, also = [], ...intent }: Driving): Promise<Plan> {
+export async function drive(scope: Scope, { target, action, what, observe, also }: Driving): Promise<Plan> {
+  const { bundle_id, window_id, auto_focus, launch_if_needed } = target;
+  const intent: Intent = { target: { bundle_id, window_id, auto_focus, launch_if_needed }, action };
   const effectOn = (app: App | null, element?: string): DesktopEffect => ({
     kind: "desktop",
     acts: true,
@@ -67,18 +70,16 @@ export async function drive(scope: Scope, { what, observe, also = [], ...intent 
   });
   const aimed = (observe ? undefined : guessAim(scope, intent, effectOn)) ?? (await takeAim(scope, intent));
   const unmasked = observe === "screen" && (await isUnmasked(scope));
+  const effects: Effect[] = aimed.apps.map((app) => effectOn(app, aimed.element));
+  if (aimed.sources) effects.push({ kind: "desktop", acts: true, action: "start", sources: aimed.sources });
+  if (also) effects.push(...also);
+  if (observe === "tree") effects.push(...aimed.apps.filter((app) => app !== null).map(inspecting));
+  if (observe === "screen") effects.push({ ...SEE, unmasked });
   return {
-    effects: [
-      ...aimed.apps.map((app) => effectOn(app, aimed.element)),
-      ...(aimed.sources ? [{ kind: "desktop", acts: true, action: "start", sources: aimed.sources } as const] : []),
-      ...also,
-      ...(observe === "tree" ? aimed.apps.filter((app) => app !== null).map(inspecting) : []),
-      ...(observe === "screen" ? [{ ...SEE, unmasked }] : []),
-    ],
+    effects,
     async run(call): Promise<Reply> {
       const outcome = await aimed.act(call);
-      const withPlace = ["launch", "focus", "arrange", "quit"].includes(intent.action.type);
-      const reply = outcomeReply(outcome, withPlace);
+      const reply = outcomeReply(outcome, PLACING.includes(action.type));
       if (!observe) return reply;
       // The action has happened, so a failure to look must not make the call seem to have failed.
       const seen = await look(call, observe, aimed, outcome, unmasked).catch(

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { buttonSchema } from "../../desktop/methods.ts";
 import { HandrailError } from "../../state/errors.ts";
-import { chordKeys, foldChord } from "../../state/keys.ts";
+import { type Chord, chordKeys, foldChord } from "../../state/keys.ts";
 import { count } from "../../state/text.ts";
 import { defineTool, type Tool } from "../define.ts";
 import { ACTS, ARRANGES, coordinate, drive, ignoredArguments, observeArgument, targetArguments } from "./drive.ts";
@@ -35,11 +35,12 @@ const mouseClick = defineTool({
     modifiers: keyNames.optional(),
     ...targetArguments,
   }),
-  plan({ x, y, button, click_count, observe, ...target }, scope) {
-    const { modifiers, key } = foldChord(target.modifiers ?? []);
+  plan(args, scope) {
+    const { x, y, button, click_count, observe } = args;
+    const { modifiers, key }: Chord = args.modifiers ? foldChord(args.modifiers) : { modifiers: [], key: undefined };
     if (key) throw new HandrailError("INVALID_ARGUMENT", `${key} is no modifier. Use cmd, ctrl, alt, shift or super.`);
     const action = { type: "click" as const, at: { x, y }, button, count: click_count, modifiers };
-    return drive(scope, { target, action, observe, what: `click at ${x},${y}` });
+    return drive(scope, { target: args, action, observe, what: `click at ${x},${y}` });
   },
 });
 
