@@ -1,12 +1,11 @@
-import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
-import { chmodSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { type BuildOptions, build, type Metafile, type Plugin } from "esbuild";
 import manifest from "../package.json" with { type: "json" };
 import { listingFile } from "../src/mcp/listing.ts";
 import { allTools } from "../src/tools/index.ts";
+import { writeCodeCache } from "./code-cache.ts";
 import { toListing } from "./listing.ts";
 import { licenceNotices } from "./notices.ts";
 
@@ -60,6 +59,23 @@ const loadApart: Plugin = {
   },
 };
 
+/** Libraries' parts that are never run, and would take a fifth of the program that every start reads. */
+const unused: [file: RegExp, contents: string][] = [
+  [/\/zod\/v4\/locales\/index\.js$/, "export {}"],
+  // Only the SDK's `elicitInput` checks against a JSON schema.
+  [
+    /\/server\/dist\/shimsNode\.mjs$/,
+    'export class DefaultJsonSchemaValidator {}; export { default as process } from "node:process"',
+  ],
+];
+
+const leaveOut: Plugin = {
+  name: "leave-out",
+  setup({ onLoad }): void {
+    for (const [filter, contents] of unused) onLoad({ filter }, () => ({ contents }));
+  },
+};
+
 async function bundle(options: BuildOptions): Promise<Metafile> {
   const common: BuildOptions = { bundle: true, outdir: "dist", logLevel: "warning", minifySyntax: true };
   return (await build({ ...common, ...options, metafile: true })).metafile;
@@ -74,30 +90,10 @@ function wrapProgram(file: string): void {
   writeFileSync(file, `(function (require, __dirname, __filename, module) {${escaped}\n})`);
 }
 
-/** V8 caches the functions that have run, so the program is first taken through what a client does at start. */
-function writeCodeCache(): void {
-  const home = mkdtempSync(join(tmpdir(), "handrail-build-"));
-  const client = { protocolVersion: "2025-06-18", capabilities: {}, clientInfo: { name: "build", version: "0" } };
-  const messages = [
-    { id: 1, method: "initialize", params: client },
-    { method: "notifications/initialized" },
-    { id: 2, method: "tools/list" },
-    { id: 3, method: "tools/call", params: { name: "read_file", arguments: {} } },
-  ];
-  const saveAtExit = `const { script } = require("./dist/handrail.cjs");
-    process.on("exit", () => fs.writeFileSync("dist/main.entry.cache", script.createCachedData()));`;
-  writeFileSync("dist/main.entry.cache", "");
-  execFileSync(process.execPath, ["-e", saveAtExit], {
-    input: messages.map((message) => `${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`).join(""),
-    env: { HOME: home, HANDRAIL_FIND_DISPLAY: "0" },
-  });
-  rmSync(home, { recursive: true });
-}
-
 rmSync("dist", { recursive: true, force: true });
 const builds: Metafile[] = await Promise.all([
   bundle({ ...forNode, entryPoints: { handrail: "src/cli/launcher.ts" }, banner: { js: "#!/usr/bin/env node" } }),
-  bundle({ ...forNode, entryPoints: entries(/\.(entry|worker)\.ts$/), plugins: [loadApart] }),
+  bundle({ ...forNode, entryPoints: entries(/\.(entry|worker)\.ts$/), plugins: [loadApart, leaveOut] }),
   bundle({ ...forNode, entryPoints: apart }),
   bundle({ entryPoints: entries(/\.page\.tsx?$/), platform: "browser", format: "esm", minify: true }),
 ]);
