@@ -17,16 +17,19 @@ type Job = Pick<LaunchRequest, "view" | "cwd" | "readOnly" | "sessionId"> & { st
 const MAX_LINES = 20;
 const MAX_NOTES = 3;
 const NOT_WRITTEN = /read-only file system|EROFS|resource busy|EBUSY|operation not permitted|EPERM/i;
+/** SQLite keeps the system's own words to itself. */
+const READ_ONLY = /read-only file system|EROFS|unable to open database|readonly database/i;
 const NOT_SEEN =
   /no such file|ENOENT|not found|cannot find|can't (open|cd)|does not exist|nonexistent|permission denied|EACCES|connection refused|ECONNREFUSED/i;
 const NOT_MADE = /cannot (create|touch|make)|nonexistent|mkdir/i;
-const PATH_WORD = /['"‘`]([^'"‘’`\n]+)['"’`]|((?:~|\.{1,2})?\/[^\s:'"‘’`,()]+|\.[\w-][^\s:'"‘’`,()]*)/g;
+const PATH_WORD = /['"‘`]([^'"‘’`\n]+)['"’`]|(?<!\w)((?:~|\.{1,2})?\/[^\s:'"‘’`,()]+|\.[\w-][^\s:'"‘’`,()]*)/g;
 const NEEDS_NPM_TOKEN = /\b(E401|E403|ENEEDAUTH|ERR_PNPM_FETCH_40[13]|YN0041)\b|npm (error|ERR!) code E404/;
 
 /** Reply fields that explain a failure which the sandbox caused, from the end of a sandboxed command's output. */
 export async function explainOutput(output: string, job: Job): Promise<Record<string, string>> {
   if (!job.view.confined) return {};
-  const notes = new Set([...explainTools(output, job), ...explainPaths(output, job)]);
+  const paths = explainPaths(output, job);
+  const notes = new Set([...explainTools(output, job), ...(paths.length > 0 ? paths : explainFolder(output, job))]);
   const fields = await explainNetwork(output, job);
   return notes.size === 0 ? fields : { sandbox: [...notes].slice(0, MAX_NOTES).join(" "), ...fields };
 }
@@ -43,6 +46,8 @@ function explainPaths(output: string, job: Job): string[] {
       .split(": ")
       .slice(1, -1)
       .slice(-1)
+      // Python and Node give the cause there, and the path after it.
+      .filter((part) => !NOT_WRITTEN.test(part) && !NOT_SEEN.test(part))
       .map((part) => part.replace(/^(cannot|can't) (create|open|cd to) /, ""));
     const write = NOT_WRITTEN.test(line) || NOT_MADE.test(line);
     // A line names the program first and its operand last.
@@ -52,6 +57,15 @@ function explainPaths(output: string, job: Job): string[] {
     });
     return notes.findLast(Boolean) ?? [];
   });
+}
+
+/** Some programs do not say what they could not write. It is most likely in the folder that they ran in. */
+function explainFolder(output: string, { view, cwd, failed }: Job): string[] {
+  const zone = failed && READ_ONLY.test(output) ? zoneAt(view.zones, cwd) : undefined;
+  if (zone?.access !== "read" || zone.seal) return [];
+  return [
+    `It ran in ${cwd}, which is read-only in the sandbox: ask for what it writes with request_access (write: true).`,
+  ];
 }
 
 function explainPath(target: ResolvedPath, write: boolean, { view, readOnly }: Job): string | undefined {

@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { describeUnless, missing } from "../support/needs.ts";
 import { world } from "../support/world.ts";
 
-describeUnless(missing("bwrap", "git", "pkill"), "what would fail without a word in the sandbox", () => {
+describeUnless(missing("bwrap", "git", "pkill", "python3"), "what would fail without a word in the sandbox", () => {
   test("a push to a hidden folder asks for it in the same prompt, and arrives", async () => {
     const w = world({ files: { "a.txt": "a\n" } });
     const host = (line: string) =>
@@ -45,6 +45,19 @@ describeUnless(missing("bwrap", "git", "pkill"), "what would fail without a word
     await agent.call("request_access", { path: "~/other", write: true, reason: "tidy" });
     expect((await run("rm -r ~/other")).sandbox).toMatch(/other is itself .* a grant.*sandbox: false/);
     expect((await run("echo 'xdg-open: no method available for opening a' >&2")).sandbox).toContain("app_open_path");
+  });
+
+  test.each([
+    ['node -e \'require("fs").writeFileSync("new.txt", "")\'', "HOME/other/new.txt is read-only"],
+    ['python3 -c \'open("new.txt", "w")\'', "HOME/other/new.txt is read-only"],
+    ["sh ./zip.sh", "It ran in HOME/other, which is read-only"],
+  ])("a note names the place that could not be written: %s", async (command, start) => {
+    const zip = "echo 'zip I/O error: Read-only file system'; exit 15";
+    const w = world({ files: { "../other/zip.sh": zip } });
+    const agent = await w.connect({ human: () => "once" });
+    await agent.call("request_access", { path: "~/other", reason: "look" });
+    const { fields } = await agent.call("run_command", { command: `cd ~/other && ${command}` });
+    expect(fields.sandbox?.replace(w.home, "HOME").slice(0, start.length)).toBe(start);
   });
 
   test("a missing file is not blamed on the network", async () => {

@@ -1,3 +1,4 @@
+import { readLine } from "../../gate/commands/line/read.ts";
 import { explainOutput } from "../../sandbox/launch.ts";
 import type { JobState } from "../../shell/list.ts";
 import { formatBytes } from "../../state/text.ts";
@@ -31,10 +32,16 @@ export async function sandboxFields(
   if (!job.sandboxed) return {};
   return explainOutput(outputs.map((text) => text.slice(-EXPLAINED_CHARACTERS)).join("\n"), {
     view: call.view,
-    cwd: job.cwd,
+    cwd: lastFolder(job),
     readOnly: job.readOnly,
     sessionId: job.server ?? job.watcher,
     startedAt: job.startedAt,
     failed: exitCode !== undefined && exitCode !== 0,
   });
+}
+
+/** Where the line's last command ran, which is where the relative paths in a complaint most likely start. */
+function lastFolder({ command, cwd }: JobState["job"]): string {
+  const line = /\bcd\s/.test(command) ? readLine({ command, cwd, shell: "bash", env: {} }) : undefined;
+  return line?.calls.findLast(({ name }) => name !== "cd")?.cwd ?? cwd;
 }
