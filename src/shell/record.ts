@@ -108,7 +108,7 @@ export function readJob(id: string): Job | undefined {
 }
 
 export function findJob(id: string): Job {
-  const next = "list_background shows the jobs.";
+  const next = "List the jobs to see which there are.";
   if (!JOB_ID.test(id)) throw new HandrailError("INVALID_ARGUMENT", `${JSON.stringify(id)} is not a job id. ${next}`);
   const job = readJob(id);
   if (!job) throw new HandrailError("NOT_FOUND", `There is no job ${id}, or it was old and is deleted. ${next}`);

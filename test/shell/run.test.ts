@@ -4,6 +4,7 @@ import { basename, dirname, join } from "node:path";
 import { rgPath } from "@vscode/ripgrep";
 import { expect, test } from "vitest";
 import { describeUnless, missing } from "../support/needs.ts";
+import { world } from "../support/world.ts";
 import { eventually, inBothPlaces, noSandbox, processesWith, setUp, uniqueSleep } from "./support.ts";
 
 inBothPlaces((mode) => {
@@ -217,4 +218,9 @@ describeUnless(noSandbox ?? missing("zsh"), "zsh", () => {
     const { run } = await setUp("restricted", {}, { human: () => "once" });
     expect((await run("print -l $ZSH_NAME a", { shell: "zsh" })).bodies.stdout).toBe("zsh\na\n");
   });
+});
+
+test("the human who mistypes a job's id is not sent to one of the agent's tools", async () => {
+  const { stderr } = await world().cli(["jobs", "BAD"]);
+  expect(stderr).toBe('INVALID_ARGUMENT: "BAD" is not a job id. List the jobs to see which there are.\n');
 });
