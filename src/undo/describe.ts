@@ -19,13 +19,26 @@ export function shortList(items: string[], most: number = LISTED): string {
 /** As `shortList`, for the items of `changeItems`. It says in which folders the rest are. */
 export function shortChanges(items: string[]): string {
   const places = new Map<string, number>();
-  for (const item of items.slice(LISTED)) {
-    const [, letter, folder = "./"] = /^(.) (\/?(?:(?! -> )[^/])+\/)?/s.exec(item) ?? [];
+  const rest = items.slice(LISTED);
+  // Paths outside the first workspace are told apart only after the folder that they share.
+  const shared = sharedFolder(
+    rest.filter((item) => item[2] === "/").map((item) => item.slice(2).split(" -> ")[0] ?? ""),
+  );
+  for (const item of rest) {
+    const [letter, start] = [item[0], item[2] === "/" ? shared : ""];
+    const folder = start + (/^(?:(?! -> )[^/])+\//s.exec(item.slice(2 + start.length))?.[0] ?? "") || "./";
     const place = `${letter} in ${folder}`;
     places.set(place, (places.get(place) ?? 0) + 1);
   }
   const largest = [...places].sort((a, b) => b[1] - a[1]).map(([place, paths]) => `${paths} ${place}`);
   return shortList(items) + (places.size > 0 ? ` (${shortList(largest, 8)})` : "");
+}
+
+/** The deepest folder that holds all of these absolute paths, with its closing slash. */
+function sharedFolder(paths: string[]): string {
+  let folder = dirname(paths[0] ?? "/");
+  for (const path of paths) while (!isInside(path, folder)) folder = dirname(folder);
+  return folder === "/" ? folder : `${folder}/`;
 }
 
 /** False for a step that only goes along with others: a folder's time, or the coming of a skipped folder. */

@@ -302,3 +302,10 @@ test("the human lists, previews, undoes and purges from a terminal", async () =>
   await cli(["purge", "--audit"]);
   expect(existsSync(join(state, "audit.1.jsonl"))).toBe(false);
 });
+
+test("a long list of paths outside the first workspace says which folders hold the rest", async () => {
+  const w = world({ files: { "../site/index.html": "" } });
+  const agent = await w.connect({ args: ["--workspace", w.workspace, "--workspace", `${w.home}/site`] });
+  const { fields } = await agent.call("run_command", { command: "cd ../site; mkdir a b; touch a/{1..22} b/{1..3}" });
+  expect(fields.changed).toContain(`and 5 more (3 A in ${w.home}/site/b/, 2 A in ${w.home}/site/a/)`);
+});
