@@ -43,7 +43,8 @@ const uiSnapshot = defineTool({
       effects: aimed.apps.map(inspecting),
       async run(call): Promise<Reply> {
         const outcome = await snapshotWithin(call, aimed, wait * 1000);
-        return outcomeReply(outcome.tree ? outcome : { ...outcome, note: "No visible element matches." }, false);
+        const note = "No visible element matches. What is scrolled out of view is not searched.";
+        return outcomeReply(outcome.tree ? outcome : { ...outcome, note }, false);
       },
     };
   },
