@@ -1,7 +1,6 @@
 import { heldConnections } from "../gate/approvals/connection.ts";
 import { answerTo, storeResult } from "../gate/approvals/store.ts";
 import { sandboxFault } from "../sandbox/launch.ts";
-import { loginEnvironment } from "../shell/login.ts";
 import { type AuditRecord, audit } from "../state/audit.ts";
 import { loadConfig } from "../state/config.ts";
 import type { Config } from "../state/config-schema.ts";
@@ -15,7 +14,7 @@ import { AlreadyRan, auditStatus, failure, type Outcome, success } from "./outco
 import { withSetAside } from "./oversight.ts";
 import { perform } from "./perform.ts";
 import { prepareCall } from "./prepare.ts";
-import { openSession, type ServerSession } from "./scope.ts";
+import { gatherFacts, openSession, type ServerSession } from "./scope.ts";
 import type { Settings } from "./settings.ts";
 
 const AUDITED_FIELDS = ["exit_code", "signal", "timed_out", "job_id", "change_id"];
@@ -80,7 +79,12 @@ export function openPipeline(settings: Settings): Pipeline {
   }
 
   async function warmUp(): Promise<void> {
-    await Promise.allSettled([loginEnvironment(), sandboxFault()]);
+    try {
+      session ??= openSession(settings);
+      await Promise.all([gatherFacts(session, false), sandboxFault()]);
+    } catch {
+      // The first call meets it again, and says so.
+    }
   }
 
   return { call, warmUp, abandon };
