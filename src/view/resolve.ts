@@ -1,4 +1,5 @@
 import { realpathSync } from "node:fs";
+import { dirname, resolve } from "node:path";
 import { HandrailError, ignoring } from "../state/errors.ts";
 import { expandHome } from "../state/folders.ts";
 import { entryAt, followLinks, isInside, UNREACHABLE } from "./paths.ts";
@@ -55,7 +56,10 @@ function follow(view: View, absolute: string): string {
   const locate = (path: string): string => hostPath(view.zones, path);
   const onHost = (path: string): string | undefined =>
     locate(path) === path ? ignoring(UNREACHABLE, () => realpathSync.native(path)) : undefined;
-  if (onHost(absolute) === absolute) return absolute;
+  // Looking for a missing file's real path would throw, which takes as long as writing the file.
+  const isNew = !entryAt(absolute) && resolve(absolute) === absolute && locate(absolute) === absolute;
+  const existing = isNew ? dirname(absolute) : absolute;
+  if (onHost(existing) === existing) return absolute;
   const { path } = followLinks(absolute, locate);
   if (process.platform !== "darwin") return path;
   // The disk ignores case, and only the system knows how the part that exists is spelled.
