@@ -1,8 +1,6 @@
-import { randomUUID } from "node:crypto";
-import { closeSync, openSync, rmSync, writeFileSync } from "node:fs";
+import { closeSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Launch, type LaunchRequest, prepareLaunch } from "../sandbox/launch.ts";
-import { ensureStateFolder } from "../state/folders.ts";
 import { thisProcess } from "../state/process.ts";
 import { maskSecrets } from "../state/secrets.ts";
 import { closeJob, dropStreams } from "./close.ts";
@@ -13,6 +11,7 @@ import { notePruneDue } from "./prune.ts";
 import { type Ending, exitFrom, type Job } from "./record.ts";
 import { prepareSpare, takeShell } from "./spares.ts";
 import { leftRunning, treeLives } from "./tree.ts";
+import { fillUnnamed, openUnnamed } from "./unnamed.ts";
 import { startShell, type WaitingShell } from "./waiting-shell.ts";
 import { alertBroker, inspectJob, reasonToStop, TICK_MS } from "./watch.ts";
 import { type Command, commandText, type WrapperOptions } from "./wrapper.ts";
@@ -58,8 +57,9 @@ export async function startJob(request: JobRequest): Promise<StartedJob> {
     const launch = await prepareLaunch(place);
     shell = await shellFor(request, launch, options);
     request.signal.throwIfAborted();
+    shell.load(outline.sandboxed ? place.cwd : request.hostCwd, text);
     const job = recordJob(outline, shell);
-    shell.run(job.sandboxed ? place.cwd : request.hostCwd, text);
+    shell.run();
     const { over, closed } = watchJob(job, shell, hooks);
     const release = (): void => {
       // Both wait until the reply is on its way. A process that is about to exit needs no spare.
@@ -79,16 +79,14 @@ export async function startJob(request: JobRequest): Promise<StartedJob> {
 
 async function shellFor(request: JobRequest, launch: Launch, options: WrapperOptions): Promise<WaitingShell> {
   if (!request.stdin) return takeShell(request.launch.readOnly, launch, options);
-  // A file without a name: it is never left on disk, and unlike a socket it can be opened as /dev/stdin.
-  const path = `${ensureStateFolder("job-index")}/stdin-${randomUUID()}`;
-  let descriptor: number;
+  // Unlike a socket, a file can be opened as /dev/stdin.
+  const descriptor = openUnnamed();
   try {
-    writeFileSync(path, request.stdin, { mode: 0o600 });
-    descriptor = openSync(path, "r");
+    fillUnnamed(descriptor, request.stdin);
+    return await startShell(launch, options, descriptor);
   } finally {
-    rmSync(path, { force: true });
+    closeSync(descriptor);
   }
-  return startShell(launch, options, descriptor).finally(() => closeSync(descriptor));
 }
 
 /** What is known of a job before it has a shell. */

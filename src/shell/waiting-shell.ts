@@ -1,6 +1,6 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
-import { truncateSync } from "node:fs";
+import { closeSync, truncateSync } from "node:fs";
 import { Socket } from "node:net";
 import type { Launch } from "../sandbox/launch.ts";
 import { HandrailError } from "../state/errors.ts";
@@ -8,6 +8,7 @@ import { identify, type ProcessIdentity } from "../state/process.ts";
 import { createJobFolder, removeJob } from "./folder.ts";
 import { jobFile, readText } from "./record.ts";
 import { findNamespace } from "./tree.ts";
+import { fillUnnamed, openUnnamed } from "./unnamed.ts";
 import { within } from "./within.ts";
 import { JOB_VARIABLE, type WrapperOptions, wrapperArgv } from "./wrapper.ts";
 
@@ -22,7 +23,9 @@ export interface WaitingShell {
   /** Nothing holds the output open any more, and all of it is in the files, unless `outputLost`. */
   drained: Promise<{ outputLost: boolean }>;
   usable(): boolean;
-  run(cwd: string, text: string): void;
+  /** This fails on a full disk, so it comes before the job is recorded. */
+  load(cwd: string, text: string): void;
+  run(): void;
   /** Ends a shell that got no command. Its wrapper removes the folder, as it does when the server dies. */
   discard(): void;
 }
@@ -35,14 +38,22 @@ export async function startShell(
   options: WrapperOptions,
   stdin?: number,
 ): Promise<WaitingShell> {
-  const id = createJobFolder();
-  const child = await spawnWrapper(id, launch, options, stdin);
+  let textFile: number | undefined = openUnnamed();
+  const closeText = (): void => {
+    if (textFile !== undefined) closeSync(textFile);
+    textFile = undefined;
+  };
+  const { id, child } = await spawnWrapper(launch, options, textFile, stdin).catch((error: unknown) => {
+    closeText();
+    throw error;
+  });
   const [commands, reports] = [channel(child, 3), channel(child, 4)];
   const wrapper = identify(child.pid ?? 0);
   const { exited, drained } = listen(reports);
   let gone = false;
   let ownPid = 0;
   const discard = (): void => {
+    closeText();
     commands.destroy();
     reports.destroy();
   };
@@ -75,7 +86,13 @@ export async function startShell(
     exited,
     drained,
     usable: () => !gone,
-    run: (cwd, text) => void commands.write(`${cwd}\0${text}\0`),
+    load(cwd, text): void {
+      if (textFile !== undefined) fillUnnamed(textFile, `${cwd}\0${text}\0`);
+    },
+    run(): void {
+      commands.write("\n");
+      closeText();
+    },
     discard,
   };
 }
@@ -101,11 +118,12 @@ function listen(reports: Socket): Pick<WaitingShell, "exited" | "drained"> {
 }
 
 async function spawnWrapper(
-  id: string,
   launch: Omit<Launch, "key">,
   options: WrapperOptions,
+  textFile: number,
   stdin?: number,
-): Promise<ChildProcess> {
+): Promise<{ id: string; child: ChildProcess }> {
+  const id = createJobFolder();
   try {
     const [program = "", ...args] = wrapperArgv(id, launch.prefix, options);
     const child = spawn(program, args, {
@@ -118,11 +136,14 @@ async function spawnWrapper(
         "ignore",
         "pipe",
         "pipe",
-        ...(options.terminal ? [options.terminal.slave] : []),
+        options.terminal?.slave ?? "ignore",
+        "ignore",
+        "ignore",
+        textFile,
       ],
     });
     await once(child, "spawn");
-    return child;
+    return { id, child };
   } catch (error) {
     removeJob(id);
     throw error;

@@ -21,13 +21,14 @@ export interface WrapperOptions {
 const SUPERVISOR = 'trap : HUP INT QUIT TERM; "$@"; exit $?';
 
 /**
- * Gives its pid on descriptor 3, then reads the folder and the command from there.
+ * Gives its pid on descriptor 3 and waits for a line there, then reads the folder and the command from the file that
+ * is descriptor 8: from a socket, bash would read them a byte at a time.
  * It is one line, so that the line numbers in error messages are the command's own.
  */
 const BOOTSTRAP = [
   "echo $$ >&3",
-  "IFS= read -r -d '' REPLY <&3 && IFS= read -r -d '' BASH_EXECUTION_STRING <&3 || exit",
-  "exec 2>&6 3<&- 6>&-",
+  "read <&3 && IFS= read -r -d '' REPLY <&8 && IFS= read -r -d '' BASH_EXECUTION_STRING <&8 || exit",
+  "exec 2>&6 3<&- 6>&- 8<&-",
   'cd -- "$REPLY" || exit',
   "unset REPLY OLDPWD",
   'eval -- "$BASH_EXECUTION_STRING"',
@@ -60,7 +61,7 @@ function wrapperScript(id: string, { split, maxLogBytes, terminal }: WrapperOpti
   const file = (name: JobFile): string => shellQuote(jobFile(id, name));
   const relay = (copy: string): string =>
     `>(trap '' HUP INT QUIT TERM XFSZ; ulimit -f ${Math.ceil(maxLogBytes / 1024)} 2>&-; ` +
-    `exec ${systemProgram("tee")} -a ${copy} >>${file("log")} 2>&4 3>&- 5>&-)`;
+    `exec ${systemProgram("tee")} -a ${copy} >>${file("log")} 2>&4 3>&- 5>&- 8<&-)`;
   const traces = jobPaths(id).map(shellQuote).join(" ");
   return [
     "set +o posix; trap : HUP INT QUIT TERM PIPE",

@@ -31,9 +31,10 @@ export function terminalService(hooks: OversightHooks): Service {
       shell = await startShell(launch, { split: false, maxLogBytes: outline.maxLogBytes, terminal: session.pty });
       session.logTo(shell.id, outline.maxLogBytes);
       signal.throwIfAborted();
+      shell.load(request.cwd, request.text);
       const job = recordJob(outline, shell);
       markBackground(job.id);
-      shell.run(request.cwd, request.text);
+      shell.run();
       sessions.set(job.id, session);
       const { closed } = watchJob(job, { ...shell, drained: drain(job, shell, session) }, hooks);
       void Promise.allSettled([closed]).then(() => sessions.delete(job.id));

@@ -1,4 +1,4 @@
-import { runInNewContext } from "node:vm";
+import { createContext, runInContext } from "node:vm";
 import { parse } from "unbash";
 import { count } from "../../../state/text.ts";
 import { MAX_DEPTH, readCall, readSetting } from "./calls.ts";
@@ -43,10 +43,14 @@ export function readTyped(text: string, cwd: string): Line[] | undefined {
   });
 }
 
+let timedContext: object | undefined;
+
 function withinLimits<T>(size: number, work: () => T): T | undefined {
   try {
+    if (size <= SURELY_QUICK) return work();
     // Some nestings make the parser slow, and only the VM can interrupt it.
-    return size > SURELY_QUICK ? runInNewContext("work()", { work }, { timeout: MAX_SECONDS * 1000 }) : work();
+    timedContext ??= createContext();
+    return runInContext("work()", Object.assign(timedContext, { work }), { timeout: MAX_SECONDS * 1000 });
   } catch (error) {
     // A limit was passed, or the stack overflowed.
     if (error instanceof RangeError || Object(error).code === "ERR_SCRIPT_EXECUTION_TIMEOUT") return undefined;
