@@ -36,7 +36,12 @@ export function judgePath(
   }
   const reason = `${path} is outside the folders that the agent may ${write ? "write" : "read"}.`;
   if (typeof byCommand === "string") return askFor(byCommand, write, reason);
-  return askFor(write && byCommand ? nearestFolder(path) : narrowest(path), write, reason);
+  if (!write || !byCommand) return askFor(narrowest(path), write, reason);
+  const folder = nearestFolder(path);
+  // A yes that looks like one to a single file must not give away the home folder unnoticed.
+  const isWide = folder !== path && isInside(followLinks(homeFolder).path, folder);
+  const warning = ` A command can only change it with ALL of ${folder}. To give less, deny this and name a folder to work in.`;
+  return askFor(folder, write, isWide ? reason + warning : reason);
 }
 
 function askFor(path: string, write: boolean, reason: string): Judgement {

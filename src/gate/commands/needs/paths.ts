@@ -76,7 +76,7 @@ function isHomeOrAbove({ path }: ResolvedPath, { view }: Facts): boolean {
 export function judgePaths(uses: PlacedUse[], facts: Facts): Judgement[] {
   const seen = new Set<string>();
   const fresh = foldersMade(uses, facts).flatMap(({ path }) => newFolderFor(path) ?? []);
-  return uses.flatMap(({ arg, cwd, action }) => {
+  return uses.flatMap(({ arg, cwd, action, filesOnly }) => {
     const whole = arg.kind === "literal";
     const text = whole ? arg.text : arg.start.slice(0, arg.start.lastIndexOf("/") + 1);
     const path = absolute(text || (arg.kind === "glob" && action !== "mention" ? "." : ""), cwd);
@@ -90,6 +90,8 @@ export function judgePaths(uses: PlacedUse[], facts: Facts): Judgement[] {
     // What is missing on the computer too is truly missing.
     const needsFile = !writes || action === "move" || action === "remove";
     if (needsFile && target.access !== "write" && !entryAt(target.real)) return [];
+    // `mv a b` may mean `b/a`, but not where there is no such folder.
+    if (filesOnly && !entryAt(dirname(target.real))) return [];
     const around = fresh.find((folder) => isInside(target.path, folder)) ?? true;
     const judged = needsFile
       ? judgeExisting(target, writes, facts)
