@@ -133,6 +133,9 @@ function explainTools(output: string, { view, cwd, failed }: Job): string[] {
   if (/^xdg-open: no method available/m.test(output)) {
     notes.push("A command cannot reach the user's desktop: use app_open_path or app_open_url, if they are offered.");
   }
+  if (/^No journal files were found/m.test(output) && tryResolve(view, "/var/log/journal", "/")?.access === "none") {
+    notes.push("The system's journal is hidden from the sandbox: use sandbox: false, which asks the user.");
+  }
   if (!failed) return notes;
   if (/docker\.sock|Docker daemon|connect to (the )?bus|open display|authentication agent/i.test(output)) {
     notes.push(

@@ -60,6 +60,23 @@ describeUnless(missing("bwrap", "git", "pkill", "python3"), "what would fail wit
     expect(fields.sandbox?.replace(w.home, "HOME").slice(0, start.length)).toBe(start);
   });
 
+  test("the bus is not taken for a port, nor a hidden journal for an empty one", async () => {
+    const agent = await world().connect();
+    const run = async (command: string) => (await agent.call("run_command", { command })).fields;
+    const bus = await run("echo 'Failed to connect to bus: No medium found' >&2; exit 1");
+    expect([bus.sandbox, bus.network]).toEqual([expect.stringContaining("daemons"), undefined]);
+    expect((await run("echo 'No journal files were found.' >&2")).sandbox).toContain("journal is hidden");
+  });
+
+  test("a prompt that would grant all of home says so, and names the path that the line does", async () => {
+    const w = world({ files: { "a.txt": "", "../Documents/b.txt": "" } });
+    const agent = await w.connect({ human: () => "deny" });
+    for (const command of ["cp a.txt ~/copy.txt", "echo x > ~/Documents/c"])
+      await agent.call("run_command", { command });
+    expect(agent.prompts[0]).toMatch(new RegExp(`• ${w.home}/copy.txt is outside.* ALL of ${w.home}\\. `));
+    expect(agent.prompts[1]).not.toContain("ALL of");
+  });
+
   test("a missing file is not blamed on the network", async () => {
     const agent = await world().connect();
     const reply = await agent.call("run_command", { command: "touch x; echo FileNotFoundError >&2; exit 1" });

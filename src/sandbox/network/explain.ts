@@ -12,7 +12,8 @@ interface Job {
 }
 
 const SHOWN = 3;
-const REFUSED = /ECONNREFUSED|connection refused|(couldn't|could not|can't|failed to) connect to|connect EPERM/i;
+const REFUSED =
+  /ECONNREFUSED|connection refused|(couldn't|could not|can't|failed to) connect to(?! (\w+ ){0,2}bus\b)|connect EPERM/i;
 const LOCAL_PORT = /(?:localhost|127\.0\.0\.1|::1)\b.{0,30}?(?::|port[ =]|[/,] ?)(\d{2,5})\b(?!\.\d)/i;
 const NO_ROUTE =
   /EAI_AGAIN|\bENOTFOUND|ENETUNREACH|network is unreachable|could not resolve host|failure in name resolution|UnknownHostException|nodename nor servname/i;
