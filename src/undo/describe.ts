@@ -131,3 +131,8 @@ export function changeFields(
     ...(uncovered.length > 0 ? { not_covered: shortList(uncovered, 8) } : {}),
   };
 }
+
+/** Where the relative paths among these items start. Nothing where all lie elsewhere, and are absolute. */
+export function placeOf(items: string[], base: string): string[] {
+  return items.length > 0 && items.every((item) => item[2] === "/") ? [] : [`in ${base}`];
+}

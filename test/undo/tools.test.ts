@@ -308,4 +308,8 @@ test("a long list of paths outside the first workspace says which folders hold t
   const agent = await w.connect({ args: ["--workspace", w.workspace, "--workspace", `${w.home}/site`] });
   const { fields } = await agent.call("run_command", { command: "cd ../site; mkdir a b; touch a/{1..22} b/{1..3}" });
   expect(fields.changed).toContain(`and 5 more (3 A in ${w.home}/site/b/, 2 A in ${w.home}/site/a/)`);
+  for (const args of [["changes"], ["undo", "--dry-run"]]) {
+    const { stdout } = await w.cli(args);
+    expect([stdout.includes(`${w.home}/site/a/1`), stdout.includes(w.workspace)]).toEqual([true, false]);
+  }
 });

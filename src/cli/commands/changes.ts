@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { formatBytes, makeVisible, oneLine } from "../../state/text.ts";
 import { requireChange } from "../../undo/change-log.ts";
-import { shortList } from "../../undo/describe.ts";
+import { placeOf, shortList } from "../../undo/describe.ts";
 import { diffOf, diffSteps } from "../../undo/diff.ts";
 import { type ChangeSummary, listChanges, summarize } from "../../undo/history.ts";
 import { storeBytes } from "../../undo/objects.ts";
@@ -40,7 +40,7 @@ async function show(id: number): Promise<void> {
 }
 
 function describe(set: ChangeSummary, changed: string[]): string {
-  const notes = [`in ${set.base}`, `${formatBytes(set.keptBytes)} kept`, ...set.notes].join(", ");
+  const notes = [...placeOf(set.changed, set.base), `${formatBytes(set.keptBytes)} kept`, ...set.notes].join(", ");
   const lines = [
     `${set.id}  ${new Date(set.time).toLocaleString("sv")}  ${set.tool}  ${set.summary}  (${notes})`,
     ...changed,

@@ -7,6 +7,7 @@ import { loadConfig } from "../../state/config.ts";
 import { HandrailError } from "../../state/errors.ts";
 import { handrailCommand } from "../../state/programs.ts";
 import { oneLine } from "../../state/text.ts";
+import { placeOf } from "../../undo/describe.ts";
 import { lastUndoable, parseId, select } from "../../undo/select.ts";
 import { previewUndo, type UndoResult, undo, whyDoubtful } from "../../undo/undo.ts";
 import { followLinks } from "../../view/paths.ts";
@@ -61,7 +62,7 @@ async function takeBack(given: string | undefined, { since, path: paths, dryRun,
   const chosen = since === undefined ? `change ${id}` : `the changes since ${id}`;
   if (!dryRun)
     auditHuman("undo", "cli", { change_id: id, since: since !== undefined, paths, force, recorded_as: result.id });
-  report(result, `${chosen} in ${selection.base}`, dryRun);
+  report(result, [chosen, ...placeOf(result.changed, selection.base)].join(" "), dryRun);
   if (result.changed.length === 0 && result.left.length > 0) process.exitCode = 1;
   const doubt = whyDoubtful(selection);
   if (doubt && result.changed.length > 0) console.log(doubt);
