@@ -137,6 +137,9 @@ function explainTools(output: string, { view, cwd, failed }: Job): string[] {
     notes.push("The system's journal is hidden from the sandbox: use sandbox: false, which asks the user.");
   }
   if (!failed) return notes;
+  if (/Error opening terminal|(is not|must be run from|requires) a (terminal|tty)/i.test(output)) {
+    notes.push("If it needs a terminal, use run_background with terminal: true.");
+  }
   if (/docker\.sock|Docker daemon|connect to (the )?bus|open display|authentication agent/i.test(output)) {
     notes.push(
       "The host's daemons, agents and display are out of the sandbox's reach: use sandbox: false, which asks the user.",

@@ -77,6 +77,15 @@ describeUnless(missing("bwrap", "git", "pkill", "python3"), "what would fail wit
     expect(agent.prompts[1]).not.toContain("ALL of");
   });
 
+  test("habits from a lasting shell get a note, and ordinary lines none", async () => {
+    const agent = await world({ files: { "lib/a": "" } }).connect();
+    const run = async (command: string) => (await agent.call("run_command", { command })).fields;
+    for (const line of ["cd lib", "export A=1"]) expect((await run(line)).note).toContain("does not last");
+    expect((await run("cd lib && ls")).note).toBeUndefined();
+    expect((await agent.call("execute_command", { command: "ls -la lib" })).fields.note).toContain("in args");
+    expect((await run("echo 'Error opening terminal: unknown.' >&2; exit 1")).sandbox).toContain("terminal: true");
+  });
+
   test("a missing file is not blamed on the network", async () => {
     const agent = await world().connect();
     const reply = await agent.call("run_command", { command: "touch x; echo FileNotFoundError >&2; exit 1" });

@@ -38,7 +38,7 @@ function judgeLine(effect: RunEffect, line: Line, verdicts: Verdict[], facts: Fa
   if (forbidden) return { refusal: { code: "FORBIDDEN", message: forbidden }, asks: [] };
 
   const placement = placeLine(effect, line, verdicts, facts);
-  const { plan } = placement;
+  const plan = { ...placement.plan, note: placement.plan.note ?? noteOnHabits(effect, line) };
   const byRules = [...line.unknowns.map((reason) => ({ reason })), ...verdicts.flatMap(({ ask }) => ask ?? [])];
   if (effect.terminal && verdicts.some(({ call, ask }) => ask && SHELLS.has(call.name) && !call.wraps)) {
     byRules.push({ reason: "In this shell, commands that no rule names will run without another prompt." });
@@ -62,6 +62,15 @@ function judgeLine(effect: RunEffect, line: Line, verdicts: Verdict[], facts: Fa
   }
   const refusal = parts.find((part) => part.refusal)?.refusal;
   return refusal ? { refusal, asks: [] } : { asks: distinct(parts.flatMap(({ asks }) => asks)), plan, asksAfterWalk };
+}
+
+/** What works in a lasting shell, or in other servers' tools, and here would do nothing or fail obscurely. */
+function noteOnHabits({ argv, terminal }: RunEffect, { calls }: Line): string | undefined {
+  if (argv)
+    return /^[\w.-]+\s/.test(argv[0] ?? "") ? "command is one program's name. Put the rest in args." : undefined;
+  if (terminal || calls.length === 0 || !calls.every(({ name }) => name === "cd" || name === "export"))
+    return undefined;
+  return "Each call gets a new shell, so this does not last. Use cwd or env, or put it in the line that needs it.";
 }
 
 /** Drops repeats, and folders that another ask of the line covers. */
