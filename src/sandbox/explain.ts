@@ -1,6 +1,6 @@
 import { dirname, join } from "node:path";
 import { homeFolder } from "../state/folders.ts";
-import { entryAt, isInside } from "../view/paths.ts";
+import { entryAt, isInside, sharedFolder } from "../view/paths.ts";
 import { whyProtected } from "../view/protected.ts";
 import { type ResolvedPath, resolvePath } from "../view/resolve.ts";
 import { isShadowed } from "../view/scratch.ts";
@@ -19,6 +19,7 @@ const MAX_NOTES = 3;
 const NOT_WRITTEN = /read-only file system|EROFS|resource busy|EBUSY|operation not permitted|EPERM/i;
 /** SQLite keeps the system's own words to itself. */
 const READ_ONLY = /read-only file system|EROFS|unable to open database|readonly database/i;
+const ASK_TO_WRITE = " is read-only in the sandbox: ask with request_access (write: true).";
 const NOT_SEEN =
   /no such file|ENOENT|not found|cannot find|can't (open|cd)|does not exist|nonexistent|permission denied|EACCES|connection refused|ECONNREFUSED/i;
 const NOT_MADE = /cannot (create|touch|make)|nonexistent|mkdir/i;
@@ -28,7 +29,7 @@ const NEEDS_NPM_TOKEN = /\b(E401|E403|ENEEDAUTH|ERR_PNPM_FETCH_40[13]|YN0041)\b|
 /** Reply fields that explain a failure which the sandbox caused, from the end of a sandboxed command's output. */
 export async function explainOutput(output: string, job: Job): Promise<Record<string, string>> {
   if (!job.view.confined) return {};
-  const paths = explainPaths(output, job);
+  const paths = withOneFolder(explainPaths(output, job), job.view);
   const notes = new Set([...explainTools(output, job), ...(paths.length > 0 ? paths : explainFolder(output, job))]);
   const fields = await explainNetwork(output, job);
   return notes.size === 0 ? fields : { sandbox: [...notes].slice(0, MAX_NOTES).join(" "), ...fields };
@@ -46,17 +47,26 @@ function explainPaths(output: string, job: Job): string[] {
       .split(": ")
       .slice(1, -1)
       .slice(-1)
-      // Python and Node give the cause there, and the path after it.
-      .filter((part) => !NOT_WRITTEN.test(part) && !NOT_SEEN.test(part))
       .map((part) => part.replace(/^(cannot|can't) (create|open|cd to) /, ""));
     const write = NOT_WRITTEN.test(line) || NOT_MADE.test(line);
     // A line names the program first and its operand last.
     const notes = [...words, ...unquoted.filter((part) => !/['"‘`]/.test(part))].map((word) => {
+      // Python and Node give the cause where others give the path, or quote it.
+      if (!word.includes("/") && (NOT_WRITTEN.test(word) || NOT_SEEN.test(word))) return undefined;
       const target = tryResolve(job.view, word, job.cwd);
       return target && explainPath(target, write && !(line.startsWith(`${word}:`) && unquoted.length > 0), job);
     });
     return notes.findLast(Boolean) ?? [];
   });
+}
+
+/** A loop fails on file after file, and one request for their folder serves them all. */
+function withOneFolder(notes: string[], view: View): string[] {
+  const alike = new Set(notes.filter((note) => note.endsWith(ASK_TO_WRITE)));
+  if (alike.size < 2) return notes;
+  const folder = sharedFolder([...alike].map((note) => note.slice(0, -ASK_TO_WRITE.length)));
+  if (isInside(homeFolder, folder.slice(0, -1)) || zoneAt(view.zones, folder)?.access !== "read") return notes;
+  return [folder + ASK_TO_WRITE, ...notes.filter((note) => !alike.has(note))];
 }
 
 /** Some programs do not say what they could not write. It is most likely in the folder that they ran in. */
@@ -87,7 +97,7 @@ function explainPath(target: ResolvedPath, write: boolean, { view, readOnly }: J
   if (!write) return entryAt(path)?.isSocket() && isHostSocket(view, path) ? socketNote(path) : undefined;
   if (zone?.seal && !zone.liftable)
     return `${zone.path} is read-only (${zone.seal}), and no grant changes that: use sandbox: false, which asks the user.`;
-  if (zone?.access === "read") return `${path} is read-only in the sandbox: ask with request_access (write: true).`;
+  if (zone?.access === "read") return path + ASK_TO_WRITE;
   if (zone?.access !== "write" || zone.scratch) return undefined;
   if (readOnly) return `This line ran as one that only reads, so ${path} was not written.`;
   if (!entryAt(zone.path)) return `${zone.path} is granted but does not exist: create it with write_file.`;

@@ -1,5 +1,5 @@
 import { dirname } from "node:path";
-import { isInside } from "../view/paths.ts";
+import { isInside, sharedFolder } from "../view/paths.ts";
 import type { Step } from "./change-log.ts";
 import { repositoryOf } from "./coverage.ts";
 import { type Entry, sameContent, sameInode, sameWork, skipReasons } from "./entry.ts";
@@ -32,13 +32,6 @@ export function shortChanges(items: string[]): string {
   }
   const largest = [...places].sort((a, b) => b[1] - a[1]).map(([place, paths]) => `${paths} ${place}`);
   return shortList(items) + (places.size > 0 ? ` (${shortList(largest, 8)})` : "");
-}
-
-/** The deepest folder that holds all of these absolute paths, with its closing slash. */
-function sharedFolder(paths: string[]): string {
-  let folder = dirname(paths[0] ?? "/");
-  for (const path of paths) while (!isInside(path, folder)) folder = dirname(folder);
-  return folder === "/" ? folder : `${folder}/`;
 }
 
 /** False for a step that only goes along with others: a folder's time, or the coming of a skipped folder. */

@@ -70,3 +70,10 @@ export function tryFollow(path: string): string | undefined {
     return undefined;
   }
 }
+
+/** The deepest folder that holds all of these absolute paths, with its closing slash. */
+export function sharedFolder(paths: string[]): string {
+  let folder = dirname(paths[0] ?? "/");
+  for (const path of paths) while (!isInside(path, folder)) folder = dirname(folder);
+  return folder === "/" ? folder : `${folder}/`;
+}

@@ -50,6 +50,7 @@ describeUnless(missing("bwrap", "git", "pkill", "python3"), "what would fail wit
   test.each([
     ['node -e \'require("fs").writeFileSync("new.txt", "")\'', "HOME/other/new.txt is read-only"],
     ['python3 -c \'open("new.txt", "w")\'', "HOME/other/new.txt is read-only"],
+    ["for f in a b c; do touch $f; done", "HOME/other/ is read-only"],
     ["sh ./zip.sh", "It ran in HOME/other, which is read-only"],
   ])("a note names the place that could not be written: %s", async (command, start) => {
     const zip = "echo 'zip I/O error: Read-only file system'; exit 15";
