@@ -5,9 +5,11 @@ import { PROTECTED_FILES, SETTINGS_FOLDERS } from "../view/protected.ts";
 import { OWN_DATA } from "../view/seals.ts";
 import type { View } from "../view/view.ts";
 import { zoneAt } from "../view/zones.ts";
+import { StampCache } from "./guard/stamp.ts";
 import type { LaunchRequest } from "./launch.ts";
 
 const WORKTREE_NAMES: string[] = [...PROTECTED_FILES, ...Object.keys(SETTINGS_FOLDERS), ".githooks"];
+const presentAtTop = new StampCache<string[]>();
 
 /** A protected file or folder that a command gets read-only. */
 export interface Shield {
@@ -30,10 +32,16 @@ export function findShields(view: View, place: LaunchRequest["place"]): Shield[]
     const found = entryAt(git);
     if (found?.isDirectory()) add(`${git}/hooks`);
     else if (found) add(git, found);
-    if (place === "sandbox") for (const name of WORKTREE_NAMES) add(`${folder}/${name}`);
+    if (place === "sandbox") for (const path of protectedAtTop(folder)) add(path);
   }
   for (const path of view.startupFiles) if (tryFollow(path) === path) add(path);
   return shields;
+}
+
+function protectedAtTop(folder: string): string[] {
+  const found = entryAt(folder);
+  const look = (): string[] => WORKTREE_NAMES.map((name) => `${folder}/${name}`).filter(entryAt);
+  return found ? presentAtTop.get(folder, found, look) : [];
 }
 
 /** Only what exists can be covered, and a command must not be the one to create Handrail's config folder. */

@@ -61,7 +61,7 @@ function wrapperScript(id: string, { split, maxLogBytes, terminal }: WrapperOpti
   const file = (name: JobFile): string => shellQuote(jobFile(id, name));
   const relay = (copy: string): string =>
     `>(trap '' HUP INT QUIT TERM XFSZ; ulimit -f ${Math.ceil(maxLogBytes / 1024)} 2>&-; ` +
-    `exec ${systemProgram("tee")} -a ${copy} >>${file("log")} 2>&4 3>&- 5>&- 8<&-)`;
+    `exec ${systemProgram("tee")} -a ${copy} >>${file("log")} 2>&4 3>&- 4>&- 5>&- 8<&-)`;
   const traces = jobPaths(id).map(shellQuote).join(" ");
   return [
     "set +o posix; trap : HUP INT QUIT TERM PIPE",
