@@ -25,7 +25,8 @@ import { alertBroker } from "./watch.ts";
 /** What the process that started a job heard from its wrapper. It holds even where the disk was full. */
 export interface Heard {
   exit: Exit | undefined;
-  outputLost: boolean;
+  /** Settles once all output is stored, which the closing hooks need not wait for. */
+  outputLost: Promise<boolean>;
   /** Gets the ending just before it is stored, so that a reply need not wait for that. */
   tell(ending: Ending): void;
 }
@@ -48,18 +49,16 @@ export function closeJob(job: Job, hooks: OversightHooks, heard?: Heard): Promis
 
 async function endJob(job: Job, hooks: OversightHooks, heard: Heard | undefined): Promise<Ending> {
   const unattended = !heard || existsSync(`${indexFolders.background}/${job.id}`);
+  const lastSign = (): number =>
+    Math.max(...(["log", "exit", "stop"] as const).map((name) => fileTime(job.id, name) ?? job.startedAt));
+  const endedAt = heard ? Date.now() : Math.round(lastSign());
+  const fields = await hooks.onExit(job.oversight, { unattended });
+  const lost = await heard?.outputLost;
   const full = fileSize(job.id, "log") >= job.maxLogBytes ? "log_limit" : undefined;
   const hungUp = job.terminal && !heard && !isAlive(job.watcher) && fileSize(job.id, "screen.json") === 0;
   const stopped = readStopReason(job.id) ?? full ?? (hungUp ? "hangup" : undefined);
-  const lastSign = (): number =>
-    Math.max(...(["log", "exit", "stop"] as const).map((name) => fileTime(job.id, name) ?? job.startedAt));
-  return {
-    endedAt: heard ? Date.now() : Math.round(lastSign()),
-    ...(heard?.exit ?? readExit(job.id)),
-    stopped,
-    outputLost: (heard?.outputLost && stopped !== "log_limit") || undefined,
-    fields: await hooks.onExit(job.oversight, { unattended }),
-  };
+  const { exitCode, signal } = heard?.exit ?? readExit(job.id) ?? {};
+  return { endedAt, exitCode, signal, stopped, outputLost: (lost && stopped !== "log_limit") || undefined, fields };
 }
 
 /** The job's ending, closing it first where its tree has ended. Undefined while it runs. */

@@ -10,7 +10,7 @@ import type { Oversight, OversightHooks } from "./oversight.ts";
 import { notePruneDue } from "./prune.ts";
 import { type Ending, exitFrom, type Job } from "./record.ts";
 import { prepareSpare, takeShell } from "./spares.ts";
-import { leftRunning, treeLives } from "./tree.ts";
+import { leftNothing, leftRunning, treeLives } from "./tree.ts";
 import { fillUnnamed, openUnnamed } from "./unnamed.ts";
 import { startShell, type WaitingShell } from "./waiting-shell.ts";
 import { alertBroker, inspectJob, reasonToStop, TICK_MS } from "./watch.ts";
@@ -127,8 +127,9 @@ export function watchJob(job: Job, shell: WaitingShell, hooks: OversightHooks): 
   const timeOut = (): void => void (reasonToStop(job) && killTree(job, "timeout").catch(() => {}));
   const ticker = setInterval(tick, TICK_MS).unref();
   const timer = job.timeoutSeconds ? setTimeout(timeOut, job.timeoutSeconds * 1000 + 2).unref() : undefined;
+  const emptied = shell.exited.then(() => !job.readOnly && !job.terminal && leftNothing(job));
   const over = shell.drained.then(async ({ outputLost }) => {
-    let lives = await leftRunning(job);
+    let lives = !(await emptied) && (await leftRunning(job));
     for (let pause = 5; lives; pause = Math.min(pause * 2, TICK_MS)) {
       await sleep(pause, undefined, { ref: false });
       lives = await treeLives(job);
@@ -136,11 +137,12 @@ export function watchJob(job: Job, shell: WaitingShell, hooks: OversightHooks): 
     return outputLost;
   });
   const closed = new Promise<Ending>((tell, fail) => {
-    over
-      .then(async (outputLost) => {
+    emptied
+      .then(async (empty) => {
+        if (!empty) await over;
         const status = await shell.exited;
         const exit = status === undefined ? undefined : exitFrom(job.id, status);
-        await closeJob(job, hooks, { exit, outputLost, tell });
+        await closeJob(job, hooks, { exit, outputLost: over, tell });
       })
       .catch(fail)
       .finally(() => {

@@ -1,3 +1,5 @@
+import { close, openSync } from "node:fs";
+import { ignoring } from "../state/errors.ts";
 import { identify, isAlive, type ProcessIdentity, pidOf } from "../state/process.ts";
 import { listProcesses, type ProcessEntry, readProc, sendSignal } from "./processes.ts";
 import { fileTime, type Job } from "./record.ts";
@@ -13,6 +15,18 @@ export function findNamespace(wrapper: ProcessIdentity): { init?: ProcessIdentit
   for (const pid of descendants) descendants.push(...childrenOf(pid));
   const init = descendants.find((pid) => /^NSpid:.*\d\t1$/m.test(readProc(`${pid}/status`) ?? ""));
   return init === undefined ? undefined : { init: identify(init), shell: descendants.at(-1) };
+}
+
+/**
+ * Keeps a sandbox's mounts until the function that it gives is called. Taking them down occupies a core for longer than
+ * a small command runs, and that can wait until the reply is out.
+ */
+export function holdMounts(init: ProcessIdentity): () => void {
+  let held = ignoring(["ENOENT", "ESRCH", "EACCES", "EPERM"], () => openSync(`/proc/${pidOf(init)}/ns/mnt`, "r"));
+  return () => {
+    if (held !== undefined) close(held, () => {});
+    held = undefined;
+  };
 }
 
 export function childrenOf(pid: number): number[] {
@@ -37,9 +51,18 @@ export async function leftRunning(job: Job): Promise<boolean> {
   if (job.readOnly) return false;
   if (!job.init) return (await hostMembers(job)).length > 0;
   // The init keeps the output open to its end, so one that is still here is either ending or was tampered with.
-  if (!isAlive(job.init)) return false;
-  sendSignal(pidOf(job.init), "SIGKILL");
-  return childrenOf(pidOf(job.init)).length > 0;
+  return isAlive(job.init) && outlastsKill(pidOf(job.init));
+}
+
+/** Whether a command that has just exited left its namespace empty, so that nothing of it can write any more. */
+export function leftNothing({ init }: Job): boolean {
+  if (!init) return false;
+  return !isAlive(init) || (childrenOf(pidOf(init)).length === 0 && !outlastsKill(pidOf(init)));
+}
+
+function outlastsKill(init: number): boolean {
+  sendSignal(init, "SIGKILL");
+  return childrenOf(init).length > 0;
 }
 
 /** Signals all of the job but its wrapper, which stays to record the exit. */

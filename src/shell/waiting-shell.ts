@@ -7,7 +7,7 @@ import { HandrailError } from "../state/errors.ts";
 import { identify, type ProcessIdentity } from "../state/process.ts";
 import { createJobFolder, removeJob } from "./folder.ts";
 import { jobFile, readText } from "./record.ts";
-import { findNamespace } from "./tree.ts";
+import { findNamespace, holdMounts } from "./tree.ts";
 import { fillUnnamed, openUnnamed } from "./unnamed.ts";
 import { within } from "./within.ts";
 import { JOB_VARIABLE, type WrapperOptions, wrapperArgv } from "./wrapper.ts";
@@ -52,8 +52,10 @@ export async function startShell(
   const { exited, drained } = listen(reports);
   let gone = false;
   let ownPid = 0;
+  let releaseMounts: (() => void) | undefined;
   const discard = (): void => {
     closeText();
+    releaseMounts?.();
     commands.destroy();
     reports.destroy();
   };
@@ -78,6 +80,7 @@ export async function startShell(
   if (messages) truncateSync(jobFile(id, "launcher"));
   for (const handle of [child, commands, reports]) handle.unref();
   const inside = launch.prefix.length > 0 ? findNamespace(wrapper) : undefined;
+  if (inside?.init) releaseMounts = holdMounts(inside.init);
   return {
     id,
     wrapper,
@@ -100,8 +103,6 @@ export async function startShell(
 /** The wrapper reports the exit status as a line, and each `tee` its errors. */
 function listen(reports: Socket): Pick<WaitingShell, "exited" | "drained"> {
   let report = "";
-  // It is closed with the shell, after the reply.
-  reports.allowHalfOpen = true;
   const drained = new Promise<{ outputLost: boolean }>((resolve) => {
     const finish = (): void => resolve({ outputLost: report.includes("tee:") });
     reports.once("end", finish).once("close", finish);
@@ -153,6 +154,8 @@ async function spawnWrapper(
 function channel(child: ChildProcess, descriptor: number): Socket {
   const socket = child.stdio[descriptor];
   if (!(socket instanceof Socket)) throw new Error(`Descriptor ${descriptor} is not a socket`);
+  // It is closed with the shell, after the reply.
+  socket.allowHalfOpen = true;
   // A broken channel closes, and that is what its readers act on.
   return socket.on("error", () => {});
 }
