@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import { createWorld, program, type World } from "../test/support/world.ts";
 import { Inputs } from "./inputs.ts";
 import { type PeerName, peerLaunch } from "./peers.ts";
@@ -10,9 +11,10 @@ export interface Settings {
   peers: string;
   /** Replaces each row's own count. */
   samples?: number;
+  runs?: number;
 }
 
-export type ServerName = "handrail" | PeerName;
+export type ServerName = "handrail" | "bare" | PeerName;
 type WorldOptions = Parameters<typeof createWorld>[0];
 
 /** A server, and the scratch home that it has to itself. */
@@ -38,14 +40,18 @@ export class Bench {
 
   /** Handrail gets no flag but its workspace, so every guard is on. */
   async start(name: ServerName, world: World, more: Partial<Pick<Launch, "args" | "modern">> = {}): Promise<Host> {
-    const launch =
-      name === "handrail"
-        ? { args: [program, "--workspace", world.workspace], env: world.env, cwd: world.workspace }
-        : peerLaunch(this.settings.peers, name, world);
+    const launch = this.launchOf(name, world);
     const server = startServer({ ...launch, ...more, args: [...launch.args, ...(more.args ?? [])] });
     this.defer(server.close);
     await server.ready;
     return { ...server, name, world };
+  }
+
+  private launchOf(name: ServerName, world: World): Launch {
+    const { env, workspace: cwd } = world;
+    if (name === "handrail") return { args: [program, "--workspace", cwd], env, cwd };
+    if (name === "bare") return { args: [...process.execArgv, join(import.meta.dirname, "bare.ts")], env, cwd };
+    return peerLaunch(this.settings.peers, name, world);
   }
 
   /** A server in a new world, after the `tools/list` that every client starts with. */

@@ -8,7 +8,7 @@ import { Bench, type Settings } from "./bench.ts";
 import { runOffline } from "./offline.ts";
 import { installPeers } from "./peers.ts";
 import { failureLine, figureLine, heading } from "./report.ts";
-import type { Row } from "./row.ts";
+import type { Figure, Row } from "./row.ts";
 import { allRows, mainRows } from "./rows/index.ts";
 
 interface Flags extends Omit<Settings, "peers"> {
@@ -27,6 +27,7 @@ await new Command("npm run bench --")
   )
   .option("--seed <text>", "what the inputs are made from", "1")
   .option("--samples <count>", "timed calls for each figure, in place of each row's own count", positiveInteger)
+  .option("--runs <count>", "how often to run each row, in place of its own count", positiveInteger)
   .option("--peers <folder>", "install the peers here and keep them, for reruns")
   .addOption(new Option("--prepared").hideHelp())
   .action(async (names: string[], { peers, prepared, ...flags }: Flags, command: Command) => {
@@ -57,13 +58,21 @@ async function measure(names: string[], settings: Settings): Promise<number> {
   console.log(heading(settings));
   for (const row of allRows.filter(({ name }) => names.includes(name) || names.includes("all"))) {
     try {
-      for (const figure of await row.run(bench)) console.log(figureLine(row.name, figure));
+      const runs: Figure[][] = [];
+      while (runs.length < (settings.runs ?? row.runs ?? 1))
+        runs.push(await row.run(bench).finally(() => bench.cleanUp()));
+      for (const index of runs[0]?.keys() ?? [])
+        console.log(
+          figureLine(
+            row.name,
+            runs.flatMap((run) => run[index] ?? []),
+          ),
+        );
     } catch (error) {
       console.log(failureLine(row.name));
       console.error(error);
       exitCode = 1;
     }
-    await bench.cleanUp();
   }
   return exitCode;
 }

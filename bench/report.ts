@@ -22,11 +22,18 @@ export function heading({ seed, samples }: Settings): string {
   ].join("\n");
 }
 
-export function figureLine(row: string, figure: Figure): string {
+/** Of several runs, it shows the one with the middle ratio, and the range of all. */
+export function figureLine(row: string, runs: Figure[]): string {
+  const ratioOf = ({ value, beside }: Figure): number => (beside?.value ?? 1) / value;
+  const ranked = runs.toSorted((a, b) => ratioOf(a) - ratioOf(b));
+  const figure = ranked[(ranked.length - 1) >> 1];
+  if (!figure) return failureLine(row);
   const { work, value, unit = "ms", beside } = figure;
   const amount = (number: number): string => `${digits.format(number)} ${unit}`;
+  const ratios = ranked.map((run) => digits.format(ratioOf(run)));
+  const range = runs.length > 1 ? ` (${ratios[0]}–${ratios.at(-1)})` : "";
   const compared = beside
-    ? [beside.name, amount(beside.value), `${digits.format(beside.value / value)}x`]
+    ? [beside.name, amount(beside.value), `${digits.format(ratioOf(figure))}x${range}`]
     : ["", "", ""];
   const goal = goalOf(figure);
   const verdict = goal ? [goal.words, value <= goal.most ? "met" : "**missed**"] : ["", ""];

@@ -1,8 +1,12 @@
 import type { Bench } from "./bench.ts";
 
+export const SMALL_CALL_RUNS = 5;
+
 /** A piece of the benchmark that can be run alone, by its name. */
 export interface Row {
   name: string;
+  /** How often it is run, each time on new servers. One server's small calls can be a tenth faster than the next's. */
+  runs?: number;
   run(bench: Bench): Promise<Figure[]>;
 }
 

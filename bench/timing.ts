@@ -3,6 +3,8 @@ import { parseReply } from "../test/support/world.ts";
 import type { Arguments, Reply, Server } from "./server.ts";
 
 export const GAP_MS = 20;
+/** A model's first answer is never quicker than this. */
+export const THINKING_MS = 500;
 const TURNS = 5;
 
 /** Does the work once, checks it, and gives the time that it took. No round is given to it twice. */

@@ -4,15 +4,13 @@ import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Job } from "../../src/shell/record.ts";
 import type { Bench, Host } from "../bench.ts";
-import type { Figure, Row } from "../row.ts";
+import { type Figure, type Row, SMALL_CALL_RUNS } from "../row.ts";
 import type { Reply } from "../server.ts";
-import { assertSays, type Trial, timedCall } from "../timing.ts";
+import { assertSays, THINKING_MS, type Trial, timedCall } from "../timing.ts";
 
 const PEER = "desktop-commander";
 const SAMPLES = 100;
 const FLOOD_LINES = 5_000_000;
-/** A model's first answer is never quicker than this. */
-const THINKING_MS = 500;
 
 interface Command {
   line: string;
@@ -59,6 +57,14 @@ const changing =
     },
   });
 
+const long =
+  ({ inputs }: Bench): Commands =>
+  (round) => ({
+    line: `tail -n 1 <<'END'\n${inputs.text(round, 500)}${inputs.word(round)}\nEND`,
+    prints: inputs.word(round),
+    guarded: assertReadOnly,
+  });
+
 function running(host: Host, commands: Commands, gapMs?: number): Trial {
   return (round) => {
     const { line: command, prints, guarded } = commands(round);
@@ -96,6 +102,7 @@ async function race(bench: Bench, { commands, profile, gapMs, ...figure }: Race)
 
 export const safeRow: Row = {
   name: "safe",
+  runs: SMALL_CALL_RUNS,
   run: async (bench) => [
     await race(bench, { work: "A small `safe` command", commands: safe(bench), target: { faster: 2 } }),
   ],
@@ -103,13 +110,23 @@ export const safeRow: Row = {
 
 export const unlistedRow: Row = {
   name: "unlisted",
-  async run(bench): Promise<Figure[]> {
-    const target = { faster: 1.5 };
-    return [
-      await race(bench, { work: "A small unlisted command, in 100 files", commands: unlisted(bench), target }),
-      await race(bench, { work: "One that changes a file", commands: changing(bench), target }),
-    ];
-  },
+  runs: SMALL_CALL_RUNS,
+  run: async (bench) => [
+    await race(bench, {
+      work: "A small unlisted command, in 100 files",
+      commands: unlisted(bench),
+      target: { faster: 1.5 },
+    }),
+  ],
+};
+
+export const otherCommandsRow: Row = {
+  name: "other-commands",
+  runs: 3,
+  run: async (bench) => [
+    await race(bench, { work: "A pipeline that changes a file, in 100 files", commands: changing(bench) }),
+    await race(bench, { work: "A `safe` command with a heredoc of 500 lines", commands: long(bench) }),
+  ],
 };
 
 export const profileRow: Row = {

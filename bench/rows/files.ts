@@ -1,9 +1,10 @@
 import assert from "node:assert/strict";
 import { basename, join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Bench, Host } from "../bench.ts";
-import type { Figure, Row } from "../row.ts";
+import { type Figure, type Row, SMALL_CALL_RUNS } from "../row.ts";
 import type { Arguments, Reply } from "../server.ts";
-import { assertSays, type Trial, timedCall } from "../timing.ts";
+import { assertSays, THINKING_MS, type Trial, timedCall } from "../timing.ts";
 
 const FILESYSTEM = "server-filesystem";
 const COMMANDER = "desktop-commander";
@@ -13,7 +14,7 @@ const FILE = "source.js";
 const pathIn = ({ world }: Host, name: string = FILE): string => join(world.workspace, name);
 
 function reading(host: Host, text: string): Trial {
-  const tool = host.name === "handrail" ? "read_file" : "read_text_file";
+  const tool = host.name === FILESYSTEM ? "read_text_file" : "read_file";
   return () => timedCall(host, tool, { path: pathIn(host) }, [text.trimEnd()]);
 }
 
@@ -22,11 +23,12 @@ async function raceToRead(
   bench: Bench,
   samples: number,
   start: (name: Host["name"], world: Host["world"], text: string) => Trial | Promise<Trial>,
+  own: Host["name"] = "handrail",
 ): Promise<Pick<Figure, "value" | "beside">> {
   const text = bench.inputs.text("read", 500);
   const options = { files: { [FILE]: text } };
   const { handrail, peer } = await bench.medians(samples, {
-    handrail: await start("handrail", bench.world(options), text),
+    handrail: await start(own, bench.world(options), text),
     peer: await start(FILESYSTEM, bench.world(options), text),
   });
   return { value: handrail, beside: { name: FILESYSTEM, value: peer } };
@@ -34,16 +36,20 @@ async function raceToRead(
 
 export const readRow: Row = {
   name: "read",
+  runs: SMALL_CALL_RUNS,
   async run(bench): Promise<Figure[]> {
-    const times = await raceToRead(bench, SAMPLES, async (name, world, text) =>
-      reading(await bench.start(name, world), text),
-    );
-    return [{ work: "Read 500 lines", ...times, target: { faster: 2 } }];
+    const race = (own: Host["name"]): ReturnType<typeof raceToRead> =>
+      raceToRead(bench, SAMPLES, async (name, world, text) => reading(await bench.start(name, world), text), own);
+    return [
+      { work: "Read 500 lines", ...(await race("handrail")), target: { faster: 2 } },
+      { work: "The same by a bare server, in Handrail's place", ...(await race("bare")) },
+    ];
   },
 };
 
 export const modernRow: Row = {
   name: "modern",
+  runs: SMALL_CALL_RUNS,
   async run(bench): Promise<Figure[]> {
     const times = await raceToRead(bench, SAMPLES, async (name, world, text) =>
       reading(await bench.start(name, world, { modern: name === "handrail" }), text),
@@ -55,17 +61,23 @@ export const modernRow: Row = {
 export const firstReadRow: Row = {
   name: "first-read",
   async run(bench): Promise<Figure[]> {
-    const times = await raceToRead(bench, 15, (name, world, text) => async (round) => {
-      const host = await bench.start(name, world);
-      await host.listTools();
-      return reading(host, text)(round).finally(host.close);
-    });
-    return [{ work: "A new server's first read, at once", ...times }];
+    const race = (waitMs: number): ReturnType<typeof raceToRead> =>
+      raceToRead(bench, 15, (name, world, text) => async (round) => {
+        const host = await bench.start(name, world);
+        await host.listTools();
+        await sleep(waitMs);
+        return reading(host, text)(round).finally(host.close);
+      });
+    return [
+      { work: "A new server's first read, at once", ...(await race(0)) },
+      { work: `The same, ${THINKING_MS} ms after \`tools/list\``, ...(await race(THINKING_MS)) },
+    ];
   },
 };
 
 export const listRow: Row = {
   name: "list",
+  runs: SMALL_CALL_RUNS,
   async run(bench): Promise<Figure[]> {
     const files = bench.inputs.folder("many", 500);
     const names = Object.keys(files).map((path) => basename(path));
@@ -85,6 +97,8 @@ export const listRow: Row = {
 interface Change {
   tool: string;
   args: Arguments;
+  /** Default: the one that was there before. */
+  file?: string;
   /** What the file must hold afterwards. */
   result: string;
 }
@@ -98,10 +112,13 @@ async function raceToChange(
   const changing = async (name: Host["name"]): Promise<Trial> => {
     const host = await bench.host(name, { files: { [FILE]: before } });
     return (round) => {
-      const { tool, args, result } = changeFor(host, round);
+      const { tool, args, file = FILE, result } = changeFor(host, round);
       return timedCall(host, tool, args, (reply: Reply) => {
-        assertSays(reply, ...(name === "handrail" ? ["change_id: ", `changed: M ${FILE}`] : []));
-        assert.equal(host.world.read(FILE), result);
+        assertSays(
+          reply,
+          ...(name === "handrail" ? ["change_id: ", `changed: ${file === FILE ? "M" : "A"} ${file}`] : []),
+        );
+        assert.equal(host.world.read(file), result);
       });
     };
   };
@@ -116,27 +133,51 @@ async function raceToChange(
   ];
 }
 
+function raceToWrite(
+  bench: Bench,
+  work: string,
+  lines: number,
+  fileFor = (_round: number): string => FILE,
+): Promise<Figure[]> {
+  return raceToChange(bench, work, bench.inputs.text("before", lines), (host, round) => {
+    const [file, content] = [fileFor(round), bench.inputs.text(`write ${round}`, lines)];
+    const mode = host.name === COMMANDER && { mode: "rewrite" };
+    return { tool: "write_file", args: { path: pathIn(host, file), content, ...mode }, file, result: content };
+  });
+}
+
+function raceToEdit(bench: Bench, work: string, count: number): Promise<Figure[]> {
+  const { inputs } = bench;
+  const [lines, place] = [inputs.lines("edit", count), inputs.below("edited line", count)];
+  const textAt = (round: number): string => lines.with(place, `const ${inputs.word(round)} = 1;\n`).join("");
+  return raceToChange(bench, work, textAt(-1), (host, round) => {
+    const edit = editCall(host, inputs.word(round - 1), inputs.word(round));
+    return { ...edit, result: textAt(round) };
+  });
+}
+
 export const writeRow: Row = {
   name: "write",
+  runs: SMALL_CALL_RUNS,
   // desktop-commander asks for at most 50 lines a write.
-  run: (bench) =>
-    raceToChange(bench, "Write 40 lines over a file", bench.inputs.text("before", 40), (host, round) => {
-      const content = bench.inputs.text(`write ${round}`, 40);
-      const mode = host.name === COMMANDER && { mode: "rewrite" };
-      return { tool: "write_file", args: { path: pathIn(host), content, ...mode }, result: content };
-    }),
+  run: (bench) => raceToWrite(bench, "Write 40 lines over a file", 40),
 };
 
 export const editRow: Row = {
   name: "edit",
-  run(bench): Promise<Figure[]> {
-    const { inputs } = bench;
-    const [lines, place] = [inputs.lines("edit", 500), inputs.below("edited line", 500)];
-    const textAt = (round: number): string => lines.with(place, `const ${inputs.word(round)} = 1;\n`).join("");
-    return raceToChange(bench, "Edit one line of 500", textAt(-1), (host, round) => {
-      const edit = editCall(host, inputs.word(round - 1), inputs.word(round));
-      return { ...edit, result: textAt(round) };
-    });
+  runs: SMALL_CALL_RUNS,
+  run: (bench) => raceToEdit(bench, "Edit one line of 500", 500),
+};
+
+export const otherChangesRow: Row = {
+  name: "other-changes",
+  async run(bench): Promise<Figure[]> {
+    const figures = [
+      ...(await raceToWrite(bench, "Write 40 lines to a new file", 40, (round) => `new-${round}.js`)),
+      ...(await raceToWrite(bench, "Write 2,000 lines over a file", 2000)),
+      ...(await raceToEdit(bench, "Edit one line of 20,000", 20_000)),
+    ];
+    return figures.map((figure) => ({ ...figure, target: undefined }));
   },
 };
 

@@ -1,8 +1,8 @@
 import type { Row } from "../row.ts";
-import { burstRow, firstCommandRow, floodRow, profileRow, safeRow, unlistedRow } from "./commands.ts";
-import { desktopRow } from "./desktop.ts";
+import { burstRow, firstCommandRow, floodRow, otherCommandsRow, profileRow, safeRow, unlistedRow } from "./commands.ts";
+import { clickRow, desktopRow } from "./desktop.ts";
 import { desktopToolsRow } from "./desktop-tools.ts";
-import { editRow, firstReadRow, listRow, modernRow, readRow, writeRow } from "./files.ts";
+import { editRow, firstReadRow, listRow, modernRow, otherChangesRow, readRow, writeRow } from "./files.ts";
 import { searchRow, seekRow } from "./large.ts";
 import { listingRow, startRow } from "./start.ts";
 import { surveyRows } from "./survey.ts";
@@ -17,6 +17,8 @@ export const mainRows: Row[] = [
 
 export const allRows: Row[] = [
   ...mainRows,
+  otherCommandsRow,
+  otherChangesRow,
   firstReadRow,
   firstCommandRow,
   modernRow,
@@ -24,6 +26,7 @@ export const allRows: Row[] = [
   undoRow,
   ...terminalRows,
   desktopRow,
+  clickRow,
   desktopToolsRow,
   ...surveyRows,
 ];
