@@ -142,3 +142,12 @@ test("the start folder stays the workspace after a listing while it was away", a
   write(configFile, JSON.stringify({ call_timeout_seconds: 40 }));
   expect((await agent.call("read_file", { path: "a" })).bodies.content).toBe("kept");
 });
+
+test("a glob ignores case unless it has a capital", async () => {
+  const { call } = await withFiles({ "Camera/IMG_1.JPG": "", "b.jpg": "", "Lease.docx": "" });
+  const found = async (glob: string) => (await call("search_files", { glob })).bodies.matches;
+  expect(await found("*.{jpg,png}")).toBe("Camera/IMG_1.JPG\nb.jpg\n");
+  expect(await found("camera/*")).toBe("Camera/IMG_1.JPG\n");
+  expect(await found("*lease*")).toBe("Lease.docx\n");
+  expect(await found("*.JPG")).toBe("Camera/IMG_1.JPG\n");
+});

@@ -23,7 +23,8 @@ export async function globMatcher(glob: string | undefined, root: string): Promi
     // Folders such as app/(auth) are common, and picomatch would read a regex group there.
     .replace(/(?<!\\)[()|+]/g, "\\$&");
   const { default: picomatch } = await import("picomatch");
-  const matches = picomatch(fromRoot || "**", { dot: true, posix: true, noextglob: true, nonegate: true });
+  const nocase = !/\p{Lu}/u.test(fromRoot);
+  const matches = picomatch(fromRoot || "**", { nocase, dot: true, posix: true, noextglob: true, nonegate: true });
   return (path) => matches(body.includes("/") ? path : basename(path)) !== negated;
 }
 
@@ -34,5 +35,8 @@ export async function globMatcher(glob: string | undefined, root: string): Promi
 export function globArguments(glob: string | undefined): string[] {
   const name = glob?.startsWith("!") ? "" : (glob?.split("/").at(-1) ?? "");
   const simple = /^[\w*?.-]+(\{[\w.-]+(,[\w.-]+)+\})?$/.test(name) && !/\*\*|\.\./.test(name);
-  return simple ? [`--type-add=wanted:${name}`, "--type=wanted"] : [];
+  const eitherCase = /[A-Z]/.test(name)
+    ? name
+    : name.replace(/[a-z]/g, (letter) => `[${letter}${letter.toUpperCase()}]`);
+  return simple ? [`--type-add=wanted:${eitherCase}`, "--type=wanted"] : [];
 }
