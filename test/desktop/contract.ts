@@ -160,7 +160,7 @@ export function desktopContract(session: () => Session, { managesWindows = true 
       await page.heard("context");
       await must("mouse_drag", { from_x: from.x, from_y: from.y, to_x: to.x, to_y: to.y, duration_ms: 1000 });
       expect(await page.heard("dropped")).toBe("parcel");
-      await must("mouse_scroll", { delta_x: 0, delta_y: -600, ...pad });
+      await must("mouse_scroll", { delta_y: -600, ...pad });
       await expect.poll(() => Number(page.reports.get("scrolled")), SOON).toBeGreaterThan(300);
       await must("mouse_scroll", { delta_x: 0, delta_y: 2000, bundle_id: BROWSER });
       await expect.poll(() => page.reports.get("scrolled"), SOON).toBe("0");

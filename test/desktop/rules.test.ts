@@ -116,6 +116,7 @@ describe("grants", () => {
     ["text_input", { text: "\u0011" }],
     ["mouse_click", { x: 1, y: 1, modifiers: ["q"] }],
     ["mouse_scroll", { delta_x: 0, delta_y: 1, x: 1 }],
+    ["mouse_scroll", {}],
     ["app_open_url", { url: "file:///etc/hostname" }],
     ["ui_act", { ref: "e1", action: "set_value" }],
   ])("%s refuses %j before it reaches a desktop", async (tool, args) => {

@@ -8,7 +8,7 @@ import { ACTS, ARRANGES, coordinate, drive, ignoredArguments, observeArgument, t
 
 const duration = z.number().min(0).max(10_000);
 const keyNames = z.array(z.string().min(1).max(40)).max(8);
-const scrollDelta = z.number().min(-20_000).max(20_000);
+const scrollDelta = z.number().min(-20_000).max(20_000).optional();
 
 /** Other control characters would be keys that no rule about chords has seen. */
 export const enteredText = z
@@ -103,8 +103,12 @@ const mouseScroll = defineTool({
     if ((x === undefined) !== (y === undefined)) {
       throw new HandrailError("INVALID_ARGUMENT", "Only one of x and y was given. Give both or neither.");
     }
+    if (delta_x === undefined && delta_y === undefined) {
+      throw new HandrailError("INVALID_ARGUMENT", "No distance was given. Give delta_y, delta_x or both.");
+    }
     const at = x === undefined || y === undefined ? undefined : { x, y };
-    return drive(scope, { target, action: { type: "scroll", at, dx: delta_x, dy: delta_y }, observe, what: "scroll" });
+    const action = { type: "scroll", at, dx: delta_x ?? 0, dy: delta_y ?? 0 } as const;
+    return drive(scope, { target, action, observe, what: "scroll" });
   },
 });
 
