@@ -5,6 +5,7 @@ import { promisify } from "node:util";
 import { errno, HandrailError, ignoring } from "../state/errors.ts";
 import { count } from "../state/text.ts";
 import { type PinnedFolder, pinFolder } from "../view/pin.ts";
+import { isGitHook } from "../view/protected.ts";
 import { nativeFiles } from "./native.ts";
 import { type OpenFile, type Place, SYNC_BYTES } from "./open.ts";
 
@@ -25,7 +26,9 @@ export async function replaceFile(place: Place, bytes: Buffer, old?: OpenFile): 
   try {
     if (old) requireWritable(place, folder.at(name), old.stats);
     discard(folder, draft);
-    const mode = old ? 0o600 : 0o666;
+    // Git skips a hook that is not executable, and no confined command can chmod one.
+    const isNewHook = !old && isGitHook(place.real) && bytes.toString("latin1", 0, 2) === "#!";
+    const mode = old ? 0o600 : isNewHook ? 0o777 : 0o666;
     // A file without a name vanishes with its process, so that a kill leaves nothing behind.
     const unnamed =
       link && ignoring(["ENOTSUP", "EISDIR"], () => fs.openSync(folder.at("."), O_TMPFILE | O_WRONLY, mode));
@@ -39,6 +42,7 @@ export async function replaceFile(place: Place, bytes: Buffer, old?: OpenFile): 
     if (unnamed !== undefined) link?.(fd, folder.at(old ? draft : name));
     else if (!old && fs.lstatSync(folder.at(name), { throwIfNoEntry: false })) throw changedMeanwhile(place);
     if (old || unnamed === undefined) fs.renameSync(folder.at(draft), folder.at(name));
+    if (isNewHook) return "It is executable, as a hook must be, and needs no chmod.";
     return old && lossNote(old.stats, attributesKept);
   } catch (error) {
     if (fd !== undefined) discard(folder, draft);

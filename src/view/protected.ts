@@ -28,8 +28,10 @@ const settings: string = Object.entries(SETTINGS_FOLDERS)
   .join("|");
 const GIT_FOLDER = String.raw`\.git(?:/(?:modules|worktrees)/(?:(?!refs/|logs/)[^/]+/)*?(?!refs/|logs/)[^/]+)?`;
 
+const HOOK = new RegExp(`/(?:${GIT_FOLDER}/hooks|${anyOf(HOOK_FOLDERS)})(?:/|$)`, "i");
+
 const KINDS: [pattern: RegExp, what: string][] = [
-  [new RegExp(`/(?:${GIT_FOLDER}/hooks|${anyOf(HOOK_FOLDERS)})(?:/|$)`, "i"), "a git hook"],
+  [HOOK, "a git hook"],
   [new RegExp(`/${GIT_FOLDER}/(?:config|config\\.worktree|commondir)$|/\\.git$`, "i"), "part of git's configuration"],
   [new RegExp(`/(?:${settings})(?:/|$)`, "i"), "an editor's or MCP client's configuration"],
   [new RegExp(`/${anyOf(PROTECTED_FILES)}$`, "i"), "a start-up file"],
@@ -40,4 +42,8 @@ export function whyProtected(path: string, startupFiles: readonly string[]): str
   const folded = foldName(path);
   if (startupFiles.some((file) => isInside(folded, foldName(file)))) return "a start-up file";
   return folded.includes("/.") ? KINDS.find(([pattern]) => pattern.test(folded))?.[1] : undefined;
+}
+
+export function isGitHook(path: string): boolean {
+  return HOOK.test(path);
 }
