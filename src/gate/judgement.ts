@@ -17,9 +17,9 @@ export interface Facts {
   sandboxFault: string | undefined;
   /**
    * Why undo could not bring back what is now at this real path or under it. Undefined where it could.
-   * `among` narrows that to some of the paths from there.
+   * `among` narrows that to some of the paths from there. `granting` are folders to count as covered.
    */
-  whyUncovered(real: string, among?: (relative: string) => boolean): Promise<string | undefined>;
+  whyUncovered(real: string, among?: (relative: string) => boolean, granting?: string[]): Promise<string | undefined>;
 }
 
 /** One thing that the human must agree to. */

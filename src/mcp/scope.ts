@@ -50,7 +50,8 @@ function buildFacts(settings: Settings, login: Facts["login"], config: Config, s
   const covered = { config, ...undoScope({ view }) };
   return {
     ...{ mode, config, grants, view, login, sandboxFault: undefined },
-    whyUncovered: (real, among) => whyUncovered(real, covered, among),
+    whyUncovered: (real, among, granting = []) =>
+      whyUncovered(real, { ...covered, folders: [...covered.folders, ...granting], hidden: view.secret }, among),
   };
 }
 

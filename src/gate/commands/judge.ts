@@ -58,7 +58,10 @@ function judgeLine(effect: RunEffect, line: Line, verdicts: Verdict[], facts: Fa
       const folders = newFolders(uses, facts);
       if (folders.length > 0) plan.newFolders = folders;
     }
-    if (!plan.readOnly) asksAfterWalk = judgeLosses([...uses, ...sweepsOf(line)], facts);
+    if (!plan.readOnly) {
+      const asks = parts.flatMap((part) => part.asks);
+      asksAfterWalk = judgeLosses([...uses, ...sweepsOf(line)], asks, facts);
+    }
   }
   const refusal = parts.find((part) => part.refusal)?.refusal;
   return refusal ? { refusal, asks: [] } : { asks: distinct(parts.flatMap(({ asks }) => asks)), plan, asksAfterWalk };

@@ -119,23 +119,31 @@ function looksLikePath(text: string, cwd: string | undefined, { view }: Facts): 
   return text.includes("/") || text === ".." || (cwd !== undefined && accessTo(view, cwd) === "none");
 }
 
-/** Asks before the line deletes or overwrites what undo could not bring back. */
-export function judgeLosses(uses: Sweep[], facts: Facts): Judgement["asksAfterWalk"] {
+/**
+ * Asks before the line deletes or overwrites what undo could not bring back. Folders that `asks` would grant count too,
+ * which spares a second prompt, but only where the agent may read: the reason tells it what is there.
+ */
+export function judgeLosses(uses: Sweep[], asks: Ask[], facts: Facts): Judgement["asksAfterWalk"] {
   const losses = uses.filter(({ action }) => action === "remove" || action === "overwrite");
-  return losses.length > 0 ? () => askAboutLosses(losses, facts) : undefined;
+  if (losses.length === 0) return undefined;
+  const granting = asks.flatMap(({ grant }) =>
+    grant?.kind === "folder" && grant.write && accessTo(facts.view, grant.path) === "read" ? [grant.path] : [],
+  );
+  return () => askAboutLosses(losses, granting, facts);
 }
 
-async function askAboutLosses(uses: Sweep[], facts: Facts): Promise<Ask[]> {
+async function askAboutLosses(uses: Sweep[], granting: string[], facts: Facts): Promise<Ask[]> {
+  const covered = [...facts.view.writable, ...granting];
   const reasons = new Set<string>();
   for (const { arg, cwd, action, filesOnly, among } of uses) {
     const path = absolute(arg.text, cwd);
     if (arg.kind === "unknown" || path === undefined) continue;
     for (const match of (arg.kind === "glob" && expandGlob(path, facts.view)) || [path]) {
       const target = locate(facts.view, match, action === "remove");
-      if (!target || !facts.view.writable.some((folder) => isInside(target.path, folder))) continue;
+      if (!target || !covered.some((folder) => isInside(target.path, folder))) continue;
       const found = entryAt(target.real);
       if (!found || (found.isDirectory() && (filesOnly || action === "overwrite"))) continue;
-      const why = (await facts.whyUncovered(target.real, among))?.replace(/\.$/, "");
+      const why = (await facts.whyUncovered(target.real, among, granting))?.replace(/\.$/, "");
       const verb = among ? "may delete files in" : action === "remove" ? "deletes" : "overwrites";
       if (why) reasons.add(`It ${verb} ${target.path}, which undo could not bring back: ${why}.`);
     }
