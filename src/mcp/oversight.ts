@@ -1,3 +1,4 @@
+import { outputsOf } from "../gate/commands/needs/outputs.ts";
 import type { RunEffect } from "../gate/effects.ts";
 import type { RunPlan } from "../gate/judgement.ts";
 import { acceptWrite, beginGuard, checkGuard } from "../sandbox/guard/guard.ts";
@@ -65,6 +66,10 @@ export function withSetAside(reply: Reply, session: ServerSession): Reply {
   return fresh ? { ...reply, fields: { ...reply.fields, set_aside: shown } } : reply;
 }
 
+function jobOutputs(): string[] {
+  return openJobs().flatMap(({ job }) => outputsOf(job));
+}
+
 export const oversightHooks: OversightHooks = {
   async onTick({ guard }): Promise<void> {
     if (guard) await checkGuard(guard, { final: false }).catch(() => {});
@@ -78,7 +83,7 @@ export const oversightHooks: OversightHooks = {
         }))
       : undefined;
     const finished = change
-      ? await finishChange(change, ending).catch((error: unknown) => ({
+      ? await finishChange(change, { ...ending, jobOutputs }).catch((error: unknown) => ({
           fields: { not_undoable: `what this changed was not recorded. ${describeError(error)}` },
         }))
       : undefined;

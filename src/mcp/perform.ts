@@ -139,10 +139,10 @@ async function act(
 }
 
 function sourceOf(request: ToolCall, call: Call, { effects }: Plan): ChangeSource {
-  const { folders, hidden } = undoScope(call);
+  const { folders, hidden, base } = undoScope(call);
   const { config, signal, progress, session } = call;
   const summary = summarise(request, effects);
-  return { folders, hidden, tool: request.tool.name, summary, sessionId: session.id, config, signal, progress };
+  return { folders, hidden, base, tool: request.tool.name, summary, sessionId: session.id, config, signal, progress };
 }
 
 function noted(reply: Reply, { plan }: Verdict, recorded: boolean): Reply {

@@ -4,6 +4,7 @@ import { changeFields, matters, shortList } from "./describe.ts";
 import type { Entry } from "./entry.ts";
 import { type FolderIndex, indexOf, useIndexes } from "./folder-index.ts";
 import { noteGitObjects, stagesSame } from "./git.ts";
+import { withoutJobLogs } from "./job-logs.ts";
 import { ancestors } from "./names.ts";
 import { ownSteps } from "./overlap.ts";
 import { Pace } from "./pace.ts";
@@ -20,6 +21,12 @@ export interface FinishedChange {
   fields: Record<string, string>;
 }
 
+export interface Ending {
+  unattended: boolean;
+  /** Real paths of the files that the running jobs' lines write to. */
+  jobOutputs?(): string[];
+}
+
 interface Closing {
   closed: number;
   /** What stood at each changed path when the command began. */
@@ -30,12 +37,13 @@ interface Closing {
 }
 
 /** The folders stay locked until the set is recorded, so that commands' sets are in the order of their scans. */
-export function closeWindow(token: Token, unattended: boolean): Promise<FinishedChange> {
+export function closeWindow(token: Token, { unattended, jobOutputs }: Ending): Promise<FinishedChange> {
   const pace = new Pace();
   const roots = token.roots.map(({ root }) => root);
   return useIndexes(roots, pace, async () => {
     const closing = await closingScan(token, pace);
-    const fields = recordSet(token, closing, unattended || closing.closed - token.started > UNATTENDED_MS);
+    const long = closing.closed - token.started > UNATTENDED_MS;
+    const fields = recordSet(token, closing, { unattended: unattended || long, jobOutputs });
     marksOf(token).forEach(removeMark);
     return { fields };
   });
@@ -58,7 +66,7 @@ async function closingScan({ roots, window, limits, hidden }: Token, pace: Pace)
   return closing;
 }
 
-function recordSet(token: Token, closing: Closing, unattended: boolean): Record<string, string> {
+function recordSet(token: Token, closing: Closing, { unattended, jobOutputs }: Ending): Record<string, string> {
   const { window, tool, summary, session, base, started, since } = token;
   const { closed, before, indexes, gaps } = closing;
   const outside = token.outside ? [`${token.outside} (outside the folders that undo covers)`] : [];
@@ -68,7 +76,8 @@ function recordSet(token: Token, closing: Closing, unattended: boolean): Record<
 
   const seq = token.roots.reduce((sum, root) => sum + root.seq, 0);
   const now = (path: string): Entry | null | undefined => currentEntry(path, closing, token.hidden);
-  const steps = withoutRevealed(ownSteps({ since, started, seq, closed, before, now }, others), before);
+  const own = withoutRevealed(ownSteps({ since, started, seq, closed, before, now }, others), before);
+  const steps = withoutJobLogs(own, token, jobOutputs);
   let id: number | undefined;
   let beside: string[] = [];
   // Any `git status` rewrites the index, and that alone must not become the change that undo takes back.

@@ -31,7 +31,7 @@ export async function recordWrite(
       tool: source.tool,
       summary: source.summary.slice(0, SUMMARY_CHARACTERS),
       session: source.sessionId,
-      base: source.folders[0] ?? "/",
+      base: source.base,
       started,
       ended: started,
       state: "writing",

@@ -4,7 +4,7 @@ import { toHandrailError } from "../state/errors.ts";
 import { parseJson } from "../state/records.ts";
 import { isInside } from "../view/paths.ts";
 import { lastId } from "./change-log.ts";
-import { closeWindow, type FinishedChange } from "./close.ts";
+import { closeWindow, type Ending, type FinishedChange } from "./close.ts";
 import { hiddenIn, outermost, SUMMARY_CHARACTERS, snapshotFailure } from "./coverage.ts";
 import { useIndexes } from "./folder-index.ts";
 import { Pace } from "./pace.ts";
@@ -23,6 +23,8 @@ export interface ChangeSource {
   config: Config;
   /** Real paths of the writable folders. */
   folders: string[];
+  /** The folder that shown paths start in. */
+  base: string;
   /** Real paths that the view hides inside those folders. They are neither copied nor listed. */
   hidden?: string[];
   /** For a command that runs unconfined: the real path that it starts in, which may be outside every folder. */
@@ -52,7 +54,7 @@ export async function beginChange(source: ChangeSource): Promise<string> {
     tool: source.tool,
     summary: source.summary.slice(0, SUMMARY_CHARACTERS),
     session: source.sessionId,
-    base: source.folders[0] ?? "/",
+    base: source.base,
     started: 0,
     since: 0,
     limits: source.config.undo,
@@ -83,12 +85,9 @@ export async function beginChange(source: ChangeSource): Promise<string> {
 }
 
 /** Takes the closing snapshot and records the change set. A second call for one token gives the same set. */
-export async function finishChange(text: string, ending: { unattended: boolean }): Promise<FinishedChange> {
+export async function finishChange(text: string, ending: Ending): Promise<FinishedChange> {
   try {
-    return await closeWindow(
-      latest?.text === text ? latest.token : tokenSchema.parse(parseJson(text)),
-      ending.unattended,
-    );
+    return await closeWindow(latest?.text === text ? latest.token : tokenSchema.parse(parseJson(text)), ending);
   } catch (error) {
     const { code, message } = toHandrailError(error);
     if (code === "DISK_FULL") unfinished.add(text);

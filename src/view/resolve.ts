@@ -1,7 +1,7 @@
 import { realpathSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { HandrailError, ignoring } from "../state/errors.ts";
-import { expandHome } from "../state/folders.ts";
+import { expandHome, homeFolder } from "../state/folders.ts";
 import { entryAt, followLinks, isInside, UNREACHABLE } from "./paths.ts";
 import { whyProtected } from "./protected.ts";
 import { ensureScratch } from "./scratch.ts";
@@ -46,10 +46,10 @@ export function hiddenUnder(view: View, folder: string): string[] {
   return view.zones.filter((zone) => zone.access === "none" && isInside(zone.path, folder)).map((zone) => zone.path);
 }
 
-/** What undo covers, and what it leaves out of that. */
-export function undoScope({ view }: { view: View }): { folders: string[]; hidden: string[] } {
+/** What undo covers, what it leaves out of that, and where its paths start: as a command's do. */
+export function undoScope({ view }: { view: View }): { folders: string[]; hidden: string[]; base: string } {
   const hidden = view.secret.filter((path) => view.writable.some((folder) => isInside(path, folder)));
-  return { folders: view.writable, hidden };
+  return { folders: view.writable, hidden, base: view.workspaces[0] ?? followLinks(homeFolder).path };
 }
 
 function follow(view: View, absolute: string): string {

@@ -19,7 +19,7 @@ export function covered(setup = "", limits: object = {}) {
   sh(outer, `mkdir project; cd project; ${setup}`);
   const config = configSchema.parse({ undo: limits });
   const source: ChangeSource = {
-    ...{ tool: "run_command", summary: "test", sessionId: "test", config, folders: [root] },
+    ...{ tool: "run_command", summary: "test", sessionId: "test", config, folders: [root], base: root },
     signal: new AbortController().signal,
     progress() {},
   };
