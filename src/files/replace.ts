@@ -35,15 +35,13 @@ export async function replaceFile(place: Place, bytes: Buffer, old?: OpenFile): 
     fd = unnamed ?? fs.openSync(folder.at(draft), O_WRONLY | O_CREAT | O_EXCL, mode);
     const attributesKept = !old || copyAttributes(old.fd, fd);
     await fill(fd, bytes);
-    if (old) {
-      copyOwnerAndMode(place, old.stats, fd, bytes.length);
-      requireUnchanged(place, folder.at(name), old.stats);
-    }
+    const groupKept = !old || copyOwnerAndMode(place, old.stats, fd, bytes.length);
+    if (old) requireUnchanged(place, folder.at(name), old.stats);
     if (unnamed !== undefined) link?.(fd, folder.at(old ? draft : name));
     else if (!old && fs.lstatSync(folder.at(name), { throwIfNoEntry: false })) throw changedMeanwhile(place);
     if (old || unnamed === undefined) fs.renameSync(folder.at(draft), folder.at(name));
     if (isNewHook) return "It is executable, as a hook must be, and needs no chmod.";
-    return old && lossNote(old.stats, attributesKept);
+    return old && lossNote(old.stats, attributesKept, groupKept);
   } catch (error) {
     if (fd !== undefined) discard(folder, draft);
     throw explain(place, error);
@@ -75,19 +73,25 @@ function requireWritable({ path }: Place, entry: string, { mode }: fs.Stats): vo
   fs.accessSync(entry, W_OK);
 }
 
-function copyOwnerAndMode({ path }: Place, old: fs.Stats, fd: number, size: number): void {
+/** Gives false where the group could not be kept, and gave its members nothing that everyone does not have. */
+function copyOwnerAndMode({ path }: Place, old: fs.Stats, fd: number, size: number): boolean {
+  let groupKept = true;
   const made = fs.fstatSync(fd);
   if (made.size > size) fs.ftruncateSync(fd, size);
   try {
     if (made.uid !== old.uid || made.gid !== old.gid) fs.fchownSync(fd, old.uid, old.gid);
   } catch (error) {
     if (errno(error) !== "EPERM" && errno(error) !== "EINVAL") throw error;
-    throw new HandrailError(
-      "PERMISSION_DENIED",
-      `Replacing ${path} would change its owner or group. Nothing was changed. Write it in place with a command.`,
-    );
+    groupKept = false;
+    const groupMatters = ((old.mode >> 3) & 7) !== (old.mode & 7) || (old.mode & 0o2000) !== 0;
+    if (made.uid !== old.uid || groupMatters)
+      throw new HandrailError(
+        "PERMISSION_DENIED",
+        `Replacing ${path} would change its owner or group. Nothing was changed. Write it in place with a command.`,
+      );
   }
   if (made.mode !== old.mode || old.mode & 0o6000) fs.fchmodSync(fd, old.mode & 0o7777);
+  return groupKept;
 }
 
 /** The lock holds back other Handrail calls, but not the human's editor. */
@@ -109,9 +113,10 @@ function explain(place: Place, error: unknown): unknown {
   );
 }
 
-function lossNote({ nlink }: fs.Stats, attributesKept: boolean): string | undefined {
+function lossNote({ nlink }: fs.Stats, attributesKept: boolean, groupKept: boolean): string | undefined {
   const notes = [
     nlink > 1 && `The old content stays in ${count(nlink - 1, "other hard link")} to this file.`,
+    !groupKept && "Its group, which the user is not in, is now that of a new file.",
     !attributesKept && "Some extended attributes may not have been kept.",
   ];
   return notes.filter(Boolean).join(" ") || undefined;

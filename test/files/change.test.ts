@@ -161,6 +161,23 @@ describeUnless(missing("setfattr", "getfattr", "setfacl", "getfacl"), "extended 
 });
 
 describeUnless(users.length > 1 ? undefined : "needs root, to act as two users", "an ordinary user", () => {
+  test("can write their own file of another group, unless that group has rights of its own", async () => {
+    const { connect, workspace, read } = worldOf(users[1], { files: { plain: "one", team: "one" } });
+    for (const [name, mode] of [
+      ["plain", 0o644],
+      ["team", 0o640],
+    ] as const) {
+      fs.chownSync(join(workspace, name), users[1].uid as number, 1234);
+      fs.chmodSync(join(workspace, name), mode);
+    }
+    const { call } = await connect();
+    expect((await call("write_file", { path: "team", content: "two" })).code).toBe("PERMISSION_DENIED");
+    expect((await call("write_file", { path: "plain", content: "two" })).text).toContain("Its group");
+    expect([read("plain"), read("team")]).toEqual(["two", "one"]);
+    await call("undo_changes");
+    expect(read("plain")).toBe("one");
+  });
+
   test("is told what the system denies, and never takes over another's file", async () => {
     const { connect, workspace, read } = worldOf(users[1], { files: { own: "one", shared: "one", "shut/a": "one" } });
     fs.chownSync(join(workspace, "shared"), 1234, 1234);
