@@ -68,7 +68,8 @@ export function unusable(approval: Approval, status: Status): HandrailError {
         .slice(0, 5)
         .map((ask) => ask.reason)
         .join(" ")} ` +
-        `Ask them to answer the prompt or to run \`${handrailCommand("approve", id)}\`, then call approve_command.\ncommandId: ${id}`,
+        `Ask them to run \`${handrailCommand("approve", id)}\` or answer its dialog, then call approve_command, ` +
+        `which otherwise prompts them again.\ncommandId: ${id}`,
     );
   }
   if (status === "denied") {
