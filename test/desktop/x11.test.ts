@@ -35,6 +35,22 @@ describeUnless(NO_X11, "X11", () => {
     expect([reply.text, agent.prompts]).toEqual([expect.stringContaining("No window is in front"), []]);
   });
 
+  test("a page's date and slider are read and set by refs, and a widget that ignores a value says so", async () => {
+    const { agent, must, openPage, refOf } = await scene(x());
+    const page = await openPage(`<form method="post" action="/sent">
+      <input name="day" aria-label="When" type="date" value="2027-03-09"><input aria-label="Unset" type="date">
+      <input name="level" aria-label="Level" type="range" value="10">
+      <div role="slider" aria-label="Deaf" aria-valuenow="1" tabindex="0">knob</div><button>Send</button></form>`);
+    const set = async (element: string, value: string) =>
+      agent.call("ui_act", { ref: await refOf(page.id, element), action: "set_value", value });
+    expect((await set('spinbutton "Day When" = "09"', "21")).code).toBeUndefined();
+    expect((await set('slider "Level"', "70")).code).toBeUndefined();
+    expect((await set('slider "Deaf"', "5")).code).toBe("UNSUPPORTED");
+    expect((await must("ui_snapshot", { query: "Day Unset" })).bodies.tree).toMatch(/"Day Unset" editable$/);
+    await must("ui_act", { ref: await refOf(page.id, 'button "Send"'), action: "press" });
+    expect(await page.heard("sent")).toBe("day=2027-03-21&level=70");
+  });
+
   describe("typing", () => {
     test.each(["us", "de", "fr", "ru", "us,ru"])(
       "is exact on the layout %s, which is left as it was",

@@ -1,7 +1,7 @@
 import { DBusError, TimeoutError } from "dbus-native";
 import { HandrailError } from "../../state/errors.ts";
 import { invoke, type Remote, readProperty } from "../linux/bus.ts";
-import { roleName, type StateSet } from "./vocabulary.ts";
+import { hasState, roleName, type StateSet } from "./vocabulary.ts";
 
 export const ATSPI = "org.a11y.atspi";
 
@@ -39,4 +39,15 @@ export async function identityOf(remote: Remote): Promise<{ role: string; name: 
     property<string>(remote, "Accessible", "Name"),
   ]);
   return role === undefined ? undefined : { role: roleName(role), name: name?.trim() ?? "" };
+}
+
+/**
+ * What a part of a browser's date or time field shows, or undefined for any other element. Such a part takes keys,
+ * though it claims to hold no text and not to be editable.
+ */
+export async function datePartOf(remote: Remote, role: string, state: StateSet): Promise<string | undefined> {
+  if (role !== "spinbutton" || hasState(state, "editable")) return undefined;
+  const { valuetext, placeholder } = (await call<Record<string, string>>(remote, "Accessible.GetAttributes")) ?? {};
+  // An empty part says 0, where a filled one says 00.
+  return placeholder === undefined ? undefined : valuetext === "0" ? "" : valuetext;
 }

@@ -4,11 +4,12 @@ import type { UiAction, UiNode } from "../desktop.ts";
 import { invoke, type Remote } from "../linux/bus.ts";
 import { descendants, hasLabel } from "../tree-text.ts";
 import { waitFor } from "../wait.ts";
-import { ATSPI, call, property, stateOf, unlessGone } from "./accessible.ts";
+import { ATSPI, call, datePartOf, property, stateOf, unlessGone } from "./accessible.ts";
 import type { Registry } from "./registry.ts";
 import { hasState, statesOf } from "./vocabulary.ts";
 
 const FOCUS_MS = 2000;
+const VALUE_MS = 1000;
 const PRESSING = /^(click|press|activate|jump|toggle|check|uncheck|select|open|dodefault|clickancestor)$/;
 const EXPANDING = /expand|^(open|press|click|showmenu)$/;
 
@@ -22,7 +23,8 @@ export interface Subject {
 
 export async function perform(subject: Subject, action: UiAction, value: string | undefined): Promise<void> {
   const { remote, role, registry } = subject;
-  const states = statesOf((await stateOf(remote)) ?? []);
+  const state = (await stateOf(remote)) ?? [];
+  const states = statesOf(state);
   if (states.includes("disabled")) throw new HandrailError("EXEC_FAILED", `That ${role} is disabled just now.`);
   const offered = (await call<string[]>(remote, "Accessible.GetInterfaces")) ?? [];
   const offers = (name: string): boolean => offered.includes(`${ATSPI}.${name}`);
@@ -42,6 +44,7 @@ export async function perform(subject: Subject, action: UiAction, value: string 
       }
       // A browser's number field accepts a new value, and ignores it.
       if (states.includes("editable") && !offers("EditableText")) return false;
+      if ((await datePartOf(remote, role, state)) !== undefined) return false;
       return offers("Value") && setNumber(remote, value ?? "");
     },
   };
@@ -95,6 +98,8 @@ async function setNumber(remote: Remote, text: string): Promise<boolean> {
   if (text.trim() === "" || !Number.isFinite(number)) {
     throw new HandrailError("INVALID_ARGUMENT", "That element holds a number. Give one as the value.");
   }
+  const current = (): Promise<number | undefined> => property(remote, "Value", "CurrentValue");
+  const before = await current();
   const set = invoke(
     remote,
     "org.freedesktop.DBus.Properties.Set",
@@ -103,5 +108,7 @@ async function setNumber(remote: Remote, text: string): Promise<boolean> {
     "CurrentValue",
     new Variant("d", number),
   );
-  return (await unlessGone(set.then(() => true))) === true;
+  if (!(await unlessGone(set.then(() => true)))) return false;
+  // A page's own widget accepts the call whether or not it acts on it. One that acts may round the number.
+  return before === number || (await waitFor(async () => (await current()) !== before, VALUE_MS)) === true;
 }

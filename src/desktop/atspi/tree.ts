@@ -1,6 +1,6 @@
 import type { UiNode } from "../desktop.ts";
 import type { Remote } from "../linux/bus.ts";
-import { call, identityOf, property, stateOf } from "./accessible.ts";
+import { call, datePartOf, identityOf, property, stateOf } from "./accessible.ts";
 import { perform } from "./actions.ts";
 import type { Registry } from "./registry.ts";
 import { hasState, type StateSet, statesOf } from "./vocabulary.ts";
@@ -49,7 +49,8 @@ async function readNode(remote: Remote, state: StateSet, walk: Walk): Promise<Ui
   const { role } = identity;
   // A password field's inner text is as secret as its value.
   const inside = role === "password" ? [] : below.slice(0, MOST_CHILDREN);
-  const [value, children] = await Promise.all([
+  const [datePart, value, children] = await Promise.all([
+    datePartOf(remote, role, state),
     readValue(remote, identity, state, below),
     Promise.all(inside.map((child) => readChild(child, walk))),
   ]);
@@ -57,8 +58,8 @@ async function readNode(remote: Remote, state: StateSet, walk: Walk): Promise<Ui
   const node: UiNode = {
     key: remote.owner + remote.path,
     ...identity,
-    value,
-    states: statesOf(state),
+    value: datePart ?? value,
+    states: datePart === undefined ? statesOf(state) : [...statesOf(state), "editable"],
     children: children.filter((child) => child !== undefined),
     async reread(): ReturnType<UiNode["reread"]> {
       const now = await stateOf(remote);
