@@ -43,7 +43,7 @@ export function closeWindow(token: Token, { unattended, jobOutputs }: Ending): P
   return useIndexes(roots, pace, async () => {
     const closing = await closingScan(token, pace);
     const long = closing.closed - token.started > UNATTENDED_MS;
-    const fields = recordSet(token, closing, { unattended: unattended || long, jobOutputs });
+    const fields = await recordSet(token, closing, { unattended: unattended || long, jobOutputs });
     marksOf(token).forEach(removeMark);
     return { fields };
   });
@@ -66,7 +66,11 @@ async function closingScan({ roots, window, limits, hidden }: Token, pace: Pace)
   return closing;
 }
 
-function recordSet(token: Token, closing: Closing, { unattended, jobOutputs }: Ending): Record<string, string> {
+async function recordSet(
+  token: Token,
+  closing: Closing,
+  { unattended, jobOutputs }: Ending,
+): Promise<Record<string, string>> {
   const { window, tool, summary, session, base, started, since } = token;
   const { closed, before, indexes, gaps } = closing;
   const outside = token.outside ? [`${token.outside} (outside the folders that undo covers)`] : [];
@@ -77,7 +81,7 @@ function recordSet(token: Token, closing: Closing, { unattended, jobOutputs }: E
   const seq = token.roots.reduce((sum, root) => sum + root.seq, 0);
   const now = (path: string): Entry | null | undefined => currentEntry(path, closing, token.hidden);
   const own = withoutRevealed(ownSteps({ since, started, seq, closed, before, now }, others), before);
-  const steps = withoutJobLogs(own, token, jobOutputs);
+  const steps = await withoutJobLogs(own, token, jobOutputs);
   let id: number | undefined;
   let beside: string[] = [];
   // Any `git status` rewrites the index, and that alone must not become the change that undo takes back.

@@ -23,6 +23,20 @@ test("a running job's logs stay out of later commands' sets, and are in its own"
   }
 });
 
+test("a log that a command overwrites with more text is its own change, beside a running job too", async () => {
+  const w = world({ files: { "trip.log": "day one\n", "a.sh": "echo something else, and longer > trip.log" } });
+  const agent = await w.connect({ human: () => "once" });
+  const { job_id } = (await agent.call("run_background", { command: "sh -c 'echo up; sleep 60'" })).fields;
+  try {
+    await agent.call("read_background", { job_id, wait_for: "up" });
+    expect((await agent.call("run_command", { command: "sh a.sh" })).fields.changed).toBe("M trip.log");
+    await agent.call("undo_changes");
+    expect(w.read("trip.log")).toBe("day one\n");
+  } finally {
+    await agent.call("kill_background", { job_id });
+  }
+});
+
 test("with no job running, a log that grew is the command's", async () => {
   const agent = await world({ files: { "own.log": "", "a.sh": "echo 1 >> own.log" } }).connect();
   expect((await agent.call("run_command", { command: "sh a.sh" })).fields.changed).toBe("M own.log");
