@@ -9,10 +9,10 @@ loadOnlyOwnModules();
 parentPort?.on("message", (pass: SharedPass) => {
   if (pass.paths)
     lists.set(
-      pass.root,
+      pass.key,
       pass.paths.map((path) => (typeof path === "string" ? path : Buffer.from(path))),
     );
-  const paths = lists.get(pass.root) ?? [];
+  const paths = lists.get(pass.key) ?? [];
   void withStamps(pass.root, (stamp) => {
     for (let chunk = takeChunk(pass); chunk !== undefined; chunk = takeChunk(pass)) {
       let at = chunk * CHUNK * STAMP;

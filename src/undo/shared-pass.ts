@@ -1,6 +1,8 @@
 /** One `lstat` pass over a list of paths, which the server and a worker thread share chunk by chunk. */
 export interface SharedPass {
-  /** The folder that the paths lie in. It names the list, which the worker keeps. */
+  /** Names the list, which the worker keeps. */
+  key: string;
+  /** The folder that the paths lie in. */
   root: string;
   /** Sent only when the list is new. */
   paths?: (string | Uint8Array)[];

@@ -90,7 +90,7 @@ async function startPass(index: FolderIndex): Promise<{ roster: Roster; pass: Sh
   helper.rosters.set(index.id, roster);
   const progress = new Int32Array(new SharedArrayBuffer(4 * (1 + Math.ceil(roster.nodes.length / CHUNK))));
   const paths = known ? undefined : roster.nodes.map((node) => node.system);
-  const pass: SharedPass = { root: index.root, paths, progress, stamps: roster.stamps };
+  const pass: SharedPass = { key: index.id, root: index.root, paths, progress, stamps: roster.stamps };
   helper.worker.postMessage(pass);
   return { roster, pass };
 }

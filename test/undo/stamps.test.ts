@@ -1,6 +1,7 @@
 import { lstatSync, mkdirSync, symlinkSync, truncateSync, utimesSync } from "node:fs";
+import { Worker } from "node:worker_threads";
 import fc from "fast-check";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { STAMP, withStamps } from "../../src/undo/stamps.ts";
 import { world } from "../support/world.ts";
 
@@ -44,4 +45,21 @@ test("a link is stamped itself, and what is missing is marked", async () => {
   expect(await stampOf(file, file)).toEqual(byNode(file));
   expect((await stampOf(workspace, `${workspace}/gone`))[0]).toBe(-1);
   expect((await stampOf(`${workspace}/gone`, `${workspace}/gone/file`))[0]).toBe(-1);
+});
+
+test("the worker keeps two lists apart for a server that was started before an upgrade, and names no folder", async () => {
+  const { write } = world();
+  const [one, other] = [write("one", "1"), write("other", "22")];
+  const worker = new Worker("./dist/lstat.worker.cjs");
+  onTestFinished(async () => void (await worker.terminate()));
+  async function pass(key: string, paths?: string[]) {
+    const progress = new Int32Array(new SharedArrayBuffer(8));
+    const stamps = new Float64Array(new SharedArrayBuffer(8 * STAMP));
+    worker.postMessage({ key, paths, progress, stamps });
+    await expect.poll(() => Atomics.load(progress, 1), { timeout: 10_000 }).toBe(1);
+    return [...stamps];
+  }
+  await pass("a", [one]);
+  await pass("b", [other]);
+  expect(await pass("a")).toEqual(byNode(one));
 });
