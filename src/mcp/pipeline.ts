@@ -34,6 +34,8 @@ export interface Pipeline {
 
 export function openPipeline(settings: Settings): Pipeline {
   let session: ServerSession | undefined;
+  /** Lends the first call its view. The starting folder is chosen anew, as the config may have changed since. */
+  let warmed: ServerSession | undefined;
   const running = new Set<Entry>();
 
   async function call(name: string, input: unknown, caller: Caller): Promise<Outcome> {
@@ -44,7 +46,7 @@ export function openPipeline(settings: Settings): Pipeline {
     let consent: Consent | undefined;
     let outcome: Outcome;
     try {
-      session ??= openSession(settings);
+      session ??= { ...warmed, ...openSession(settings) };
       entry.session = session.id;
       config = loadConfig();
       const request = prepareCall(session, config, name, input, session.defaultCwd);
@@ -80,8 +82,8 @@ export function openPipeline(settings: Settings): Pipeline {
 
   async function warmUp(): Promise<void> {
     try {
-      session ??= openSession(settings);
-      await Promise.all([gatherFacts(session, false), sandboxFault()]);
+      warmed ??= openSession(settings);
+      await Promise.all([gatherFacts(session ?? warmed, false), sandboxFault()]);
     } catch {
       // The first call meets it again, and says so.
     }

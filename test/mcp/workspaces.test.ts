@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { world } from "../support/world.ts";
 
@@ -19,4 +20,13 @@ test.each([
   [["--mod", "whitelist"], "unknown option"],
 ])("a mistyped flag stops the server: %j", async (args, message) => {
   expect(await world().cli(args)).toMatchObject({ code: 1, stderr: expect.stringContaining(message) });
+});
+
+test("a workspace that is configured before the first call is where relative paths start", async () => {
+  const w = world({ files: { "a.txt": "found\n" } });
+  const agent = await w.connect({ args: [], cwd: "/" });
+  await agent.client.listTools();
+  await sleep(600);
+  w.write(w.configFile, JSON.stringify({ workspaces: [w.workspace] }));
+  expect((await agent.call("read_file", { path: "a.txt" })).text).toContain("found");
 });
