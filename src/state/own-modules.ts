@@ -1,3 +1,4 @@
+import { statSync } from "node:fs";
 import Module from "node:module";
 import { join } from "node:path";
 import { packageFolder } from "./install.ts";
@@ -16,6 +17,8 @@ export function modulesAround(path: string): string | undefined {
 export function loadOnlyOwnModules(): void {
   const lookUp: Lookup = Reflect.get(Module, "_resolveLookupPaths");
   const confined: Lookup = (request, parent) => {
+    // Node stops following a package's symlinks, such as pnpm's, if its last stat was of a FIFO or a socket.
+    statSync("/");
     const paths = lookUp.call(Module, request, parent);
     if (!paths || /^\.{0,2}(\/|$)/.test(request)) return paths;
     const sealed = modulesAround(parent?.filename ?? "") ?? join(packageFolder, "node_modules");

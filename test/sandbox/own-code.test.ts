@@ -1,6 +1,7 @@
 import { execFileSync } from "node:child_process";
-import { cpSync, existsSync } from "node:fs";
+import { cpSync, existsSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
+import { buildSync } from "esbuild";
 import { expect, test } from "vitest";
 import { standIns } from "../../src/sandbox/stand-ins.ts";
 import type { View } from "../../src/view/view.ts";
@@ -54,4 +55,19 @@ test("the mktemp of macOS is given a template in TMPDIR, unless it has one", () 
   const env = { ...standIns({ view: { scratch: w.root } as View, login: w.env }, "darwin"), TMPDIR: w.workspace };
   const made = execFileSync("/bin/sh", ["-c", "mktemp; mktemp -d -t app; mktemp own.XXX"], { env, cwd: w.home });
   expect(made.toString()).toMatch(/^\S+project\/tmp\.\w{10}\n\S+project\/app\.\w{10}\nown\.\w{3}\n$/);
+});
+
+test("a package behind a symlink, as pnpm installs it, finds its own packages after a FIFO was looked at", () => {
+  const w = world({
+    files: {
+      "store/node_modules/a/index.js": 'console.log(require("b"))',
+      "store/node_modules/b/index.js": 'module.exports = "found"',
+    },
+  });
+  const main = `${w.workspace}/app/node_modules/self/main.cjs`;
+  const contents = `require("./src/state/own-modules.ts").loadOnlyOwnModules(); require("fs").statSync("pipe"); require("a")`;
+  buildSync({ stdin: { contents, resolveDir: "." }, outfile: main, bundle: true, platform: "node", external: ["a"] });
+  symlinkSync(`${w.workspace}/store/node_modules/a`, `${w.workspace}/app/node_modules/a`);
+  execFileSync("mkfifo", [`${w.workspace}/pipe`]);
+  expect(execFileSync(process.execPath, [main], { cwd: w.workspace, encoding: "utf8" })).toBe("found\n");
 });
