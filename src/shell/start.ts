@@ -1,4 +1,3 @@
-import { closeSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Launch, type LaunchRequest, prepareLaunch } from "../sandbox/launch.ts";
 import { thisProcess } from "../state/process.ts";
@@ -11,7 +10,7 @@ import { notePruneDue } from "./prune.ts";
 import { type Ending, exitFrom, type Job } from "./record.ts";
 import { prepareSpare, takeShell } from "./spares.ts";
 import { leftNothing, leftRunning, treeLives } from "./tree.ts";
-import { fillUnnamed, openUnnamed } from "./unnamed.ts";
+import { openUnnamed } from "./unnamed.ts";
 import { startShell, type WaitingShell } from "./waiting-shell.ts";
 import { alertBroker, inspectJob, reasonToStop, TICK_MS } from "./watch.ts";
 import { type Command, commandText, type WrapperOptions } from "./wrapper.ts";
@@ -80,12 +79,12 @@ export async function startJob(request: JobRequest): Promise<StartedJob> {
 async function shellFor(request: JobRequest, launch: Launch, options: WrapperOptions): Promise<WaitingShell> {
   if (!request.stdin) return takeShell(request.launch.readOnly, launch, options);
   // Unlike a socket, a file can be opened as /dev/stdin.
-  const descriptor = openUnnamed();
+  const stdin = openUnnamed();
   try {
-    fillUnnamed(descriptor, request.stdin);
-    return await startShell(launch, options, descriptor);
+    stdin.fill(request.stdin);
+    return await startShell(launch, options, stdin.reader);
   } finally {
-    closeSync(descriptor);
+    stdin.close();
   }
 }
 

@@ -1,17 +1,34 @@
 import { randomUUID } from "node:crypto";
-import { openSync, unlinkSync, writeSync } from "node:fs";
+import { closeSync, openSync, unlinkSync, writeFileSync } from "node:fs";
 import { ensureStateFolder } from "../state/folders.ts";
 
 /** A file without a name, for what a job must read and the disk must not keep. */
-export function openUnnamed(): number {
-  const path = `${ensureStateFolder("job-index")}/unnamed-${randomUUID()}`;
-  const descriptor = openSync(path, "wx+", 0o600);
-  unlinkSync(path);
-  return descriptor;
+export interface Unnamed {
+  /** The descriptor for the job, which is not open for writing. */
+  reader: number;
+  fill(text: string): void;
+  /** May be called again. */
+  close(): void;
 }
 
-/** The offset, which the reader shares, stays at the start. */
-export function fillUnnamed(descriptor: number, text: string): void {
-  const bytes = Buffer.from(text);
-  for (let done = 0; done < bytes.length; ) done += writeSync(descriptor, bytes, done, bytes.length - done, done);
+export function openUnnamed(): Unnamed {
+  const path = `${ensureStateFolder("job-index")}/unnamed-${randomUUID()}`;
+  const writer = openSync(path, "wx", 0o600);
+  const open = [writer];
+  const close = (): void => {
+    for (const descriptor of open.splice(0)) closeSync(descriptor);
+  };
+  const fill = (text: string): void => {
+    if (open.length > 0) writeFileSync(writer, text);
+  };
+  try {
+    const reader = openSync(path, "r");
+    open.push(reader);
+    return { reader, fill, close };
+  } catch (error) {
+    close();
+    throw error;
+  } finally {
+    unlinkSync(path);
+  }
 }

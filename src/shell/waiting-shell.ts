@@ -1,6 +1,6 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
-import { closeSync, truncateSync } from "node:fs";
+import { truncateSync } from "node:fs";
 import { Socket } from "node:net";
 import type { Launch } from "../sandbox/launch.ts";
 import { HandrailError } from "../state/errors.ts";
@@ -8,7 +8,7 @@ import { identify, type ProcessIdentity } from "../state/process.ts";
 import { createJobFolder, removeJob } from "./folder.ts";
 import { jobFile, readText } from "./record.ts";
 import { findNamespace, holdMounts } from "./tree.ts";
-import { fillUnnamed, openUnnamed } from "./unnamed.ts";
+import { openUnnamed } from "./unnamed.ts";
 import { within } from "./within.ts";
 import { JOB_VARIABLE, type WrapperOptions, wrapperArgv } from "./wrapper.ts";
 
@@ -38,13 +38,9 @@ export async function startShell(
   options: WrapperOptions,
   stdin?: number,
 ): Promise<WaitingShell> {
-  let textFile: number | undefined = openUnnamed();
-  const closeText = (): void => {
-    if (textFile !== undefined) closeSync(textFile);
-    textFile = undefined;
-  };
-  const { id, child } = await spawnWrapper(launch, options, textFile, stdin).catch((error: unknown) => {
-    closeText();
+  const textFile = openUnnamed();
+  const { id, child } = await spawnWrapper(launch, options, textFile.reader, stdin).catch((error: unknown) => {
+    textFile.close();
     throw error;
   });
   const [commands, reports] = [channel(child, 3), channel(child, 4)];
@@ -54,7 +50,7 @@ export async function startShell(
   let ownPid = 0;
   let releaseMounts: (() => void) | undefined;
   const discard = (): void => {
-    closeText();
+    textFile.close();
     releaseMounts?.();
     commands.destroy();
     reports.destroy();
@@ -89,12 +85,10 @@ export async function startShell(
     exited,
     drained,
     usable: () => !gone,
-    load(cwd, text): void {
-      if (textFile !== undefined) fillUnnamed(textFile, `${cwd}\0${text}\0`);
-    },
+    load: (cwd, text) => textFile.fill(`${cwd}\0${text}\0`),
     run(): void {
       commands.write("\n");
-      closeText();
+      textFile.close();
     },
     discard,
   };

@@ -93,13 +93,16 @@ export interface Command {
   env: Record<string, string>;
 }
 
-/** One program with literal arguments. `time` and `coproc` are bash's own words, whatever is on PATH. */
-const PLAIN_CALL = /^(?!time\b|coproc\b)([a-z][\w.-]*)(?: (?:[\w@%+=:,./ -]|'[^'\n]*'|"[^"$`\\\n]*")*)?$/;
+/** One program with literal arguments. */
+const PLAIN_CALL = /^([a-z][\w.-]*)(?: (?:[\w@%+=:,./ -]|'[^'\n]*'|"[^"$`\\\n]*")*)?$/;
+/** These are bash's own words, whatever is on PATH. */
+const RESERVED = /^(case|coproc|do|done|elif|else|esac|fi|for|function|if|in|select|then|time|until|while)$/;
 
 /** `bash -c` becomes a lone program where `eval` forks. Only what is on PATH and no builtin gets into the hash table. */
 function withoutFork(command: string): string {
   const program = command.length <= 500 && PLAIN_CALL.exec(command)?.[1];
-  return program ? `{ hash ${program} && hash -t ${program}; } &>/dev/null && exec ${command}; ${command}` : command;
+  if (!program || RESERVED.test(program)) return command;
+  return `{ hash ${program} && hash -t ${program}; } &>/dev/null && exec ${command}; ${command}`;
 }
 
 /** What the waiting bash evaluates. Variables go through `env`: bash evaluates what is assigned to some names. */

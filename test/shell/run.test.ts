@@ -62,6 +62,16 @@ inBothPlaces((mode) => {
     ).toThrow();
   });
 
+  test("what a program writes to its stdin does not replace the input", async () => {
+    const { run } = await setUp(mode);
+    expect((await run("printf 'Name: ' >&0; cat", { stdin: "Ada Lovelace\n" })).bodies.stdout).toBe("Ada Lovelace\n");
+  });
+
+  test("a syntax error quotes the line as it was given", async () => {
+    const { run } = await setUp(mode, {}, { human: () => "once" });
+    for (const line of ["done now", "then ls", "for a b"]) expect((await run(line)).text).toContain(`\`${line}'`);
+  });
+
   test("never hangs on stdin", async () => {
     const { w, run } = await setUp(mode, { files: { "a.txt": "total 3\n" } });
     expect((await run("read x")).fields.exit_code).toBe("1");
