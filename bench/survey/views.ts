@@ -59,6 +59,11 @@ export const viewCases: Record<string, Case> = {
   "One approval": (site) => whilePending(site, (id) => timedView(site, "approval", { id }, "echo approved")),
   Jobs: (site) => timedView(site, "jobs", { limit, all: false }, site.job),
   "All jobs": (site) => timedView(site, "jobs", { limit, all: true }, site.job),
+  async "All jobs, after a new one"(site: Site, round: number): Promise<number> {
+    const word = site.inputs.word(`new job ${round}`);
+    assertSays(await site.call("run_command", { command: `echo ${word}` }), word);
+    return timedView(site, "jobs", { limit, all: true }, word);
+  },
   "One job": (site) => timedView(site, "job", { id: site.job }, `\\n${100 * site.scale}`),
   Timeline: (site) => timedView(site, "timeline", { limit, search: "" }, "deny_command"),
   Changes: (site) => timedView(site, "changes", { limit }, "old.js"),
