@@ -5,8 +5,8 @@ import { descriptors, memoryMb, processesOf } from "./processes.ts";
 import type { Trial } from "./trial.ts";
 import { answer, Work } from "./work.ts";
 
-/** A server keeps up to four shells ready, each with two sockets and up to eight processes. */
-const SPARE_DESCRIPTORS = 8;
+/** A server keeps up to four shells ready, each with five descriptors and up to eight processes. */
+const SPARE_DESCRIPTORS = 20;
 const SPARE_PROCESSES = 32;
 /** The heap grows in steps before it is collected. */
 const SPARE_MEMORY_MB = 60;
