@@ -10,7 +10,7 @@ import { jobFile, readText } from "./record.ts";
 import { findNamespace, holdMounts } from "./tree.ts";
 import { openUnnamed } from "./unnamed.ts";
 import { within } from "./within.ts";
-import { JOB_VARIABLE, type WrapperOptions, wrapperArgv } from "./wrapper.ts";
+import { COMMAND_IN_FILE, JOB_VARIABLE, type WrapperOptions, wrapperArgv } from "./wrapper.ts";
 
 /** A single-use shell that is in its place, with its job folder made, and waits for a command. */
 export interface WaitingShell {
@@ -38,9 +38,9 @@ export async function startShell(
   options: WrapperOptions,
   stdin?: number,
 ): Promise<WaitingShell> {
-  const textFile = openUnnamed();
-  const { id, child } = await spawnWrapper(launch, options, textFile.reader, stdin).catch((error: unknown) => {
-    textFile.close();
+  const textFile = COMMAND_IN_FILE ? openUnnamed() : undefined;
+  const { id, child } = await spawnWrapper(launch, options, textFile?.reader, stdin).catch((error: unknown) => {
+    textFile?.close();
     throw error;
   });
   const [commands, reports] = [channel(child, 3), channel(child, 4)];
@@ -48,9 +48,10 @@ export async function startShell(
   const { exited, drained } = listen(reports);
   let gone = false;
   let ownPid = 0;
+  let toSend = "\n";
   let releaseMounts: (() => void) | undefined;
   const discard = (): void => {
-    textFile.close();
+    textFile?.close();
     releaseMounts?.();
     commands.destroy();
     reports.destroy();
@@ -85,10 +86,13 @@ export async function startShell(
     exited,
     drained,
     usable: () => !gone,
-    load: (cwd, text) => textFile.fill(`${cwd}\0${text}\0`),
+    load(cwd, text): void {
+      if (textFile) textFile.fill(`${cwd}\0${text}\0`);
+      else toSend += `${cwd}\0${text}\0`;
+    },
     run(): void {
-      commands.write("\n");
-      textFile.close();
+      commands.write(toSend);
+      textFile?.close();
     },
     discard,
   };
@@ -115,7 +119,7 @@ function listen(reports: Socket): Pick<WaitingShell, "exited" | "drained"> {
 async function spawnWrapper(
   launch: Omit<Launch, "key">,
   options: WrapperOptions,
-  textFile: number,
+  textFile: number | undefined,
   stdin?: number,
 ): Promise<{ id: string; child: ChildProcess }> {
   const id = createJobFolder();
@@ -134,7 +138,7 @@ async function spawnWrapper(
         options.terminal?.slave ?? "ignore",
         "ignore",
         "ignore",
-        textFile,
+        textFile ?? "ignore",
       ],
     });
     await once(child, "spawn");

@@ -21,13 +21,19 @@ export interface WrapperOptions {
 const SUPERVISOR = 'trap : HUP INT QUIT TERM; "$@"; exit $?';
 
 /**
- * Gives its pid on descriptor 3 and waits for a line there, then reads the folder and the command from the file that
- * is descriptor 8: from a socket, bash would read them a byte at a time.
+ * From a socket bash reads a byte at a time, so on Linux a command comes in a file, as descriptor 8. The bash of macOS
+ * reads a file no faster, and gets it on descriptor 3.
+ */
+export const COMMAND_IN_FILE: boolean = process.platform === "linux";
+const READ: string = `IFS= read -r -d '' -u ${COMMAND_IN_FILE ? 8 : 3}`;
+
+/**
+ * Gives its pid on descriptor 3 and waits for a line there, then reads the folder and the command.
  * It is one line, so that the line numbers in error messages are the command's own.
  */
 const BOOTSTRAP = [
   "echo $$ >&3",
-  "read <&3 && IFS= read -r -d '' REPLY <&8 && IFS= read -r -d '' BASH_EXECUTION_STRING <&8 || exit",
+  `read -u 3 && ${READ} REPLY && ${READ} BASH_EXECUTION_STRING || exit`,
   "exec 2>&6 3<&- 6>&- 8<&-",
   'cd -- "$REPLY" || exit',
   "unset REPLY OLDPWD",
