@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { type App, isForHumanOnly, isSensitive } from "../state/apps.ts";
 import { loadConfig } from "../state/config.ts";
 import { HandrailError } from "../state/errors.ts";
@@ -6,12 +7,13 @@ import { formatRect } from "./geometry.ts";
 import type { ActionOf, Outcome } from "./methods.ts";
 import type { Turn } from "./seat.ts";
 import { assertDrivable, windowById, windowsOf } from "./targets.ts";
-import { waitFor } from "./wait.ts";
+import { pause, waitFor } from "./wait.ts";
 
 const LAUNCH_MS = 20_000;
 const FOCUS_MS = 3000;
 const CLOSE_MS = 3000;
 const ARRANGE_MS = 1000;
+const ANIMATION_STEP_MS = 60;
 
 /** Whether what the window shows is kept from the agent. */
 export function isPrivate(window: Window): boolean {
@@ -23,7 +25,8 @@ export function withoutSecrets(window: Window): Window {
 }
 
 /** Gives the window that has the focus afterwards, which may be a dialog that this one has open. */
-export async function focus({ desktop, signal }: Turn, window: Window): Promise<Window> {
+export async function focus(turn: Turn, window: Window): Promise<Window> {
+  const { desktop, signal } = turn;
   const before = await desktop.keyboardTarget();
   await desktop.focus(window);
   const focused = await waitFor(
@@ -34,11 +37,24 @@ export async function focus({ desktop, signal }: Turn, window: Window): Promise<
     FOCUS_MS,
     signal,
   );
-  if (focused) return focused;
+  if (focused) return window.minimized ? atRest(turn, focused) : focused;
   throw new HandrailError(
     "TARGET_NOT_FRONTMOST",
     `Window ${window.id} did not get the focus. A dialog or a menu may be holding it; see list_windows.`,
   );
+}
+
+/** A window manager may animate a window's return, and until that ends its frame is not where clicks should go. */
+async function atRest({ desktop, signal }: Turn, window: Window): Promise<Window> {
+  let last = window;
+  const still = async (): Promise<boolean> => {
+    const before = last;
+    await pause(ANIMATION_STEP_MS, signal);
+    last = (await windowById(desktop, window.id)) ?? last;
+    return isDeepStrictEqual(last.frame, before.frame);
+  };
+  await waitFor(still, ARRANGE_MS, signal);
+  return last;
 }
 
 /** Gives the app's window once there is one. An app that is already open is not started twice. */
