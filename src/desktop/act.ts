@@ -1,9 +1,10 @@
 import { isForHumanOnly } from "../state/apps.ts";
 import { HandrailError } from "../state/errors.ts";
 import type { Window } from "./desktop.ts";
-import { actOnElement, pickFromMenu, snapshot } from "./elements.ts";
+import { actOnElement, snapshot } from "./elements.ts";
 import { Guard } from "./guard.ts";
 import { click, drag, enterText, move, pressChord, scroll } from "./input.ts";
+import { pickFromMenu } from "./menus.ts";
 import type { Action, JudgedIntent, Outcome } from "./methods.ts";
 import type { Turn } from "./seat.ts";
 import {
@@ -103,7 +104,7 @@ async function actOnWindow(turn: Turn, guard: Guard, window: Window, action: Act
     }
     return { window: await focus(turn, window) };
   }
-  if (action.type === "element") await actOnElement(turn, guard, window, action);
-  else if (action.type === "menu") await pickFromMenu(turn, window, action.path);
+  if (action.type === "element") return { window, note: await actOnElement(turn, guard, window, action) };
+  if (action.type === "menu") await pickFromMenu(turn, guard, window, action.path);
   return { window };
 }

@@ -69,6 +69,12 @@ export interface UiNode {
   children: UiNode[];
   /** Reads this very element again. Undefined once it has gone. */
   reread(): Promise<{ role: string; name: string } | undefined>;
+  /** The time before which the app might ignore a press. */
+  readyAt?: number | undefined;
+  /** Its value as it is now, where that can be read. */
+  currentValue?(): Promise<string | undefined>;
+  /** For a drop-down list that takes a choice only by keys: how many steps down from its top the option is. */
+  placeOf?: ((label: string) => Promise<number>) | undefined;
   /** Throws where the element or its app refuses. After `UNSUPPORTED`, an editable element is typed over. */
   act(action: UiAction, value: string | undefined): Promise<void>;
 }

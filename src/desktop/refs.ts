@@ -30,7 +30,7 @@ function newRef(): string {
 }
 
 export function staleRef(ref: string): HandrailError {
-  return new HandrailError("STALE_REF", `${ref} is gone or has changed. Take a new ui_snapshot.`);
+  return new HandrailError("STALE_REF", `${ref} is gone, hidden or changed. Take a new ui_snapshot.`);
 }
 
 /** An element keeps its ref for as long as it keeps its role and name. */

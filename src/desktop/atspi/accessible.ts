@@ -4,6 +4,7 @@ import { invoke, type Remote, readProperty } from "../linux/bus.ts";
 import { hasState, roleName, type StateSet } from "./vocabulary.ts";
 
 export const ATSPI = "org.a11y.atspi";
+const MAY_BE_AN_ICON = ["button", "toggle", "checkbox", "radio"];
 
 /** An element may go at any moment, or lack an interface. An app that hangs is another matter. */
 export function unlessGone<T>(call: Promise<T>): Promise<T | undefined> {
@@ -38,7 +39,16 @@ export async function identityOf(remote: Remote): Promise<{ role: string; name: 
     call<number>(remote, "Accessible.GetRole"),
     property<string>(remote, "Accessible", "Name"),
   ]);
-  return role === undefined ? undefined : { role: roleName(role), name: name?.trim() ?? "" };
+  if (role === undefined) return undefined;
+  const identity = { role: roleName(role), name: name?.trim() ?? "" };
+  if (identity.name !== "") return identity;
+  // GTK calls the tick box in a list's row a cell.
+  if (identity.role === "cell" && (await call(remote, "Action.GetName", "i", 0)) === "toggle") {
+    return { role: "checkbox", name: "" };
+  }
+  if (!MAY_BE_AN_ICON.includes(identity.role)) return identity;
+  const tooltip = await property<string>(remote, "Accessible", "Description");
+  return { ...identity, name: tooltip?.trim() ?? "" };
 }
 
 /**

@@ -3,14 +3,17 @@ import { HandrailError } from "../../state/errors.ts";
 import type { UiAction, UiNode } from "../desktop.ts";
 import { invoke, type Remote } from "../linux/bus.ts";
 import { descendants, hasLabel } from "../tree-text.ts";
-import { waitFor } from "../wait.ts";
+import { pause, waitFor } from "../wait.ts";
 import { ATSPI, call, datePartOf, property, stateOf, unlessGone } from "./accessible.ts";
 import type { Registry } from "./registry.ts";
 import { hasState, statesOf } from "./vocabulary.ts";
 
 const FOCUS_MS = 2000;
 const VALUE_MS = 1000;
+const DIALOG_MS = 100;
 const PRESSING = /^(click|press|activate|jump|toggle|check|uncheck|select|open|dodefault|clickancestor)$/;
+/** Not `activate`, which would open a list's row or submit a field. */
+const CHOOSING = /^(click|press|toggle|check|dodefault|clickancestor)$/;
 const EXPANDING = /expand|^(open|press|click|showmenu)$/;
 
 export interface Subject {
@@ -29,16 +32,23 @@ export async function perform(subject: Subject, action: UiAction, value: string 
   const offered = (await call<string[]>(remote, "Accessible.GetInterfaces")) ?? [];
   const offers = (name: string): boolean => offered.includes(`${ATSPI}.${name}`);
   const named = async (names: RegExp): Promise<boolean> =>
-    offers("Action") && registry.alone(remote, (own) => doAction(own, names));
+    offers("Action") && registry.alone(remote, (own) => doAction(own, names, own.bus === remote.bus));
   const ways: Record<UiAction, () => Promise<boolean>> = {
-    press: () => named(PRESSING),
+    press: async () => (await named(PRESSING)) || (["tab", "listitem"].includes(role) && selectInParent(remote)),
     expand: async () => states.includes("expanded") || named(EXPANDING),
     focus: () => takeFocus(remote),
-    select: async () =>
-      value === undefined
-        ? (await named(/^select$/)) || (await selectInParent(remote)) || named(PRESSING)
-        : pickOption(subject, value),
+    select: async () => {
+      if (value !== undefined) return pickOption(subject, value);
+      if (role === "checkbox" || role === "toggle") {
+        return states.includes("checked") || ((await named(CHOOSING)) && becomesChecked(remote));
+      }
+      // To select it again would undo the choice in a list that takes several.
+      if (states.includes("selected") && role !== "radio") return true;
+      if ((await named(/^select$/)) || (await selectInParent(remote))) return true;
+      return (await named(CHOOSING)) || (offers("TableCell") && selectRow(remote));
+    },
     set_value: async () => {
+      if (role === "combobox" && !states.includes("editable")) return pickOption(subject, value ?? "");
       if (offers("EditableText") && states.includes("editable") && role !== "spinbutton") {
         return (await call<boolean>(remote, "EditableText.SetTextContents", "s", value ?? "")) === true;
       }
@@ -55,13 +65,37 @@ export async function perform(subject: Subject, action: UiAction, value: string 
   );
 }
 
-async function doAction(remote: Remote, wanted: RegExp): Promise<boolean> {
+async function doAction(remote: Remote, wanted: RegExp, shared: boolean): Promise<boolean> {
   const count = (await property<number>(remote, "Action", "NActions")) ?? 0;
   const names = await Promise.all(
     Array.from({ length: count }, (_, index) => call<string>(remote, "Action.GetName", "i", index)),
   );
   const index = names.findIndex((name) => wanted.test(name?.toLowerCase() ?? ""));
-  return index >= 0 && (await call<boolean>(remote, "Action.DoAction", "i", index)) === true;
+  if (index < 0) return false;
+  const done = call<boolean>(remote, "Action.DoAction", "i", index).then((reply) => reply === true);
+  if (!shared) return done;
+  // Qt replies only once a dialog that the action opened has closed. An answer to a later call shows that it began.
+  const late = await Promise.race([done.then(() => false), pause(DIALOG_MS).then(() => true)]);
+  return late ? Promise.race([done, stateOf(remote).then((state) => state !== undefined || done)]) : done;
+}
+
+async function becomesChecked(remote: Remote): Promise<boolean> {
+  const isChecked = async (): Promise<boolean> => {
+    const state = await stateOf(remote);
+    // A ticked item may leave its list.
+    return !state || hasState(state, "defunct") || statesOf(state).includes("checked");
+  };
+  if (await waitFor(isChecked, VALUE_MS)) return true;
+  throw new HandrailError("EXEC_FAILED", "It was pressed, but is not checked. See ui_snapshot.");
+}
+
+async function selectRow(remote: Remote): Promise<boolean> {
+  const [[, path] = [], [row] = []] = await Promise.all([
+    property<[string, string]>(remote, "TableCell", "Table"),
+    property<number[]>(remote, "TableCell", "Position"),
+  ]);
+  if (path === undefined || row === undefined) return false;
+  return (await call<boolean>({ ...remote, path }, "Table.AddRowSelection", "i", row)) === true;
 }
 
 async function takeFocus(remote: Remote): Promise<boolean> {
@@ -78,19 +112,31 @@ async function selectInParent(remote: Remote): Promise<boolean> {
   return (await call<boolean>({ ...remote, path }, "Selection.SelectChild", "i", index)) === true;
 }
 
-async function pickOption({ whole, role }: Subject, label: string): Promise<boolean> {
+async function optionsOf({ whole }: Subject): Promise<UiNode[]> {
   const list = await whole();
-  const options = list ? descendants(list).filter((node) => node.name !== "" && node.role !== "menu") : [];
+  return (list ? descendants(list) : []).filter((node) => node.name !== "" && node.role !== "menu");
+}
+
+function findOption({ role }: Subject, options: UiNode[], label: string): UiNode {
   const option = options.find((node) => hasLabel(node, label));
-  if (!option) {
-    const names = `It has: ${options
-      .slice(0, 100)
-      .map((node) => node.name)
-      .join(", ")}`;
-    throw new HandrailError("NOT_FOUND", `That ${role} has no such option.`, names);
-  }
+  if (option) return option;
+  const names = options.slice(0, 100).map((node) => node.name);
+  throw new HandrailError("NOT_FOUND", `That ${role} has no such option.`, `It has: ${names.join(", ")}`);
+}
+
+async function pickOption(subject: Subject, label: string): Promise<boolean> {
+  const options = await optionsOf(subject);
+  if (options.length === 0) return false;
+  const option = findOption(subject, options, label);
   await option.act(option.role === "menuitem" ? "press" : "select", undefined);
   return true;
+}
+
+export async function placeOfOption(subject: Subject, label: string): Promise<number> {
+  const options = (await optionsOf(subject)).filter(
+    ({ role, states }) => role === "listitem" && !states.includes("disabled"),
+  );
+  return options.indexOf(findOption(subject, options, label));
 }
 
 async function setNumber(remote: Remote, text: string): Promise<boolean> {

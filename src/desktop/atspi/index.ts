@@ -101,8 +101,8 @@ export class Atspi implements Accessibility {
     if (!own) {
       throw new HandrailError(
         "ACCESSIBILITY_MISSING",
-        `${window.app.id} shows no elements for that window. Quit it and start it with app_launch, which turns its ` +
-          "accessibility on, or use screen_capture.",
+        `${window.app.id} shows no elements for that window. Use screen_capture. If app_launch did not start it, ` +
+          "quit it and use that, which turns its accessibility on.",
       );
     }
     const popups = window.focused
