@@ -34,7 +34,7 @@ export async function perform(subject: Subject, action: UiAction, value: string 
   const named = async (names: RegExp): Promise<boolean> =>
     offers("Action") && registry.alone(remote, (own) => doAction(own, names, own.bus === remote.bus));
   const ways: Record<UiAction, () => Promise<boolean>> = {
-    press: async () => (await named(PRESSING)) || (["tab", "listitem"].includes(role) && selectInParent(remote)),
+    press: async () => (await named(PRESSING)) || (role === "tab" && selectInParent(remote)),
     expand: async () => states.includes("expanded") || named(EXPANDING),
     focus: () => takeFocus(remote),
     select: async () => {
@@ -109,7 +109,11 @@ async function selectInParent(remote: Remote): Promise<boolean> {
     call<number>(remote, "Accessible.GetIndexInParent"),
   ]);
   if (path === undefined || index === undefined) return false;
-  return (await call<boolean>({ ...remote, path }, "Selection.SelectChild", "i", index)) === true;
+  if (!(await call<boolean>({ ...remote, path }, "Selection.SelectChild", "i", index))) return false;
+  // GTK agrees even where the list allows no selection. Its parent knows, where a child may not say so.
+  const isSelected = async (): Promise<boolean> =>
+    (await call<boolean>({ ...remote, path }, "Selection.IsChildSelected", "i", index)) !== false;
+  return (await waitFor(isSelected, VALUE_MS)) === true;
 }
 
 async function optionsOf({ whole }: Subject): Promise<UiNode[]> {
