@@ -19,15 +19,19 @@ import {
   windowById,
   windowsOf,
 } from "./targets.ts";
-import { waitFor } from "./wait.ts";
+import { pause, waitFor } from "./wait.ts";
 import { arrange, focus, launch, quit } from "./windows.ts";
 
 const DIALOG_CLOSE_MS = 1000;
+/** A shortcut often opens a field, a moment later. Keys that come sooner go to the wrong place. */
+const AFTER_SHORTCUT_MS = 150;
 
 /** Does what the gate allowed, provided that it still goes to the apps that were judged. */
 export async function act(turn: Turn, intent: JudgedIntent): Promise<Outcome> {
   const { action, target } = intent;
   const guard = new Guard(turn, intent.judged);
+  const early = action.type === "text" ? (turn.seat.shortcutAt ?? 0) + AFTER_SHORTCUT_MS - Date.now() : 0;
+  if (early > 0) await pause(Math.min(early, AFTER_SHORTCUT_MS), turn.signal);
   if (isInput(action)) await turn.desktop.prepareInput?.();
   if (intent.refocus !== undefined) await restoreFocus(turn, intent.refocus, !intent.judged.includes(null));
   const named = await findNamed(turn, intent);
@@ -91,6 +95,7 @@ async function sendInput(turn: Turn, guard: Guard, named: Named | undefined, act
   else if (action.type === "scroll" && at) await scroll(turn, at, action);
   else if (action.type === "chord") await pressChord(turn, own, action.keys, action.repeat);
   else if (action.type === "text") return { window, note: await enterText(turn, own, window, action) };
+  if (action.type === "chord" && action.keys.length > 1) turn.seat.shortcutAt = Date.now();
   return { window };
 }
 

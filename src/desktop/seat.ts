@@ -13,6 +13,8 @@ export interface Seat {
   refs: Refs;
   /** Where the agent last put the pointer. */
   pointer?: Point;
+  /** When the agent last pressed a shortcut. */
+  shortcutAt?: number;
   hotkey?: { keys: string; fault?: string };
 }
 

@@ -65,6 +65,16 @@ describeUnless(NO_X11, "elements", () => {
       expect(await page.heard("sent")).toBe("ok=on&top=Egg&top=Kale&size=L");
     });
 
+    test("get the text that follows the shortcut that opens them", async () => {
+      const { must, openPage, refOf } = await scene(x());
+      const page = await openPage(`<input id="box" aria-label="Search"><script>
+        onkeydown = (event) => { if (event.key === "b" && event.ctrlKey) setTimeout(() => box.focus(), 60) }</script>`);
+      await refOf(page.id, 'textbox "Search"');
+      await must("key_chord", { keys: ["ctrl", "b"] });
+      await must("text_input", { text: "kale" });
+      await refOf(page.id, 'textbox "Search" = "kale"');
+    });
+
     test("are listed once, and a query gives a table's whole row", async () => {
       const { must, openPage, refOf } = await scene(x());
       const rows = ["Tea", "Rice"].map((item) => `<tr><td>${item}<td><button>Remove</button>`).join("");
@@ -93,6 +103,16 @@ describeUnless(NO_X11, "elements", () => {
       await must("ui_act", { ref: await refOf(list.id, "checkbox"), action: "select" });
       await must("ui_act", { ref: await refOf(list.id, 'button "OK"') });
       expect((await list.child.stdout?.toArray())?.join("")).toBe("Tea\n");
+    });
+
+    test("a tab is chosen by a press", async () => {
+      const { must, openEditor, refOf } = await scene(x());
+      const editor = await openEditor("note.txt", "first page");
+      await must("ui_act", { menu: ["File", "New"] });
+      await until("the new tab", async () => !(await must("ui_snapshot", { query: "first page" })).bodies.tree);
+      const { tree } = (await must("ui_snapshot")).bodies;
+      await must("ui_act", { ref: /\[(e\d+)\] tab\b/.exec(tree)?.[1] });
+      await refOf(editor.id, "first page");
     });
 
     test("a window that returns from being minimized is reported where it comes to rest", async () => {
