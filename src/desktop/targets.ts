@@ -127,6 +127,7 @@ export async function aim(turn: Turn, intent: Intent): Promise<Aim> {
   if (named) assertDrivable(intent.action.type === "launch" ? named : (named.window ?? named));
   // The human is not asked for an app that has nothing to read, such as the bare desktop.
   if (!named && !isInput(intent.action) && front?.overlay && (await windowsOf(desktop, front.app)).length === 0) {
+    assertDrivable(front);
     throw unresolved("No window is in front");
   }
   const mustBeInFront = named?.window && isInput(intent.action) && !intent.target.auto_focus;
