@@ -1,10 +1,10 @@
-import { execFileSync } from "node:child_process";
+import { spawnSync } from "node:child_process";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { findProgram } from "../../src/state/programs.ts";
 import { describeUnless, missing } from "../support/needs.ts";
 import { world } from "../support/world.ts";
-import { noSandbox, processesWith, setUp, uniqueSleep } from "./support.ts";
+import { eventually, noSandbox, processesWith, setUp, uniqueSleep } from "./support.ts";
 
 const POSIX_PATH = 'export PATH="$HOME/.tools/bin:$PATH"';
 
@@ -63,6 +63,8 @@ describeUnless(noSandbox, "the environment", () => {
     expect(reply.text).toContain("PLAIN=visible");
     expect(reply.text).not.toContain("hunter2");
     await run("API_TOKEN=hunter2hunter2 true");
-    expect(() => execFileSync("grep", ["-rq", "hunter2", w.state])).toThrow(expect.objectContaining({ status: 1 }));
+    // A job's files are still being tidied, and grep gives 2 where one goes from under it.
+    const search = () => spawnSync("grep", ["-rq", "hunter2", w.state]).status;
+    await eventually(search).toBe(1);
   });
 });
