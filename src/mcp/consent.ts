@@ -13,6 +13,7 @@ import {
 import { putToHuman, unusable, whileRunning } from "../gate/approvals/wait.ts";
 import type { Ask } from "../gate/judgement.ts";
 import { RESUME_ID, stopLatch, stoppedError } from "../gate/stop.ts";
+import { HandrailError } from "../state/errors.ts";
 import type { Control } from "./control.ts";
 import type { ToolCall } from "./describe.ts";
 import { AlreadyRan, outcomeSchema } from "./outcome.ts";
@@ -31,7 +32,16 @@ let pruned = false;
 
 /** Puts an action to the human, and returns once this call alone may run it. */
 export async function obtain(consent: Consent, action: Action): Promise<void> {
-  await settle(consent, await requestApproval(action));
+  const asked = Date.now();
+  const approval = await requestApproval(action);
+  try {
+    await settle(consent, approval);
+  } catch (error) {
+    // The agent never learns this request's id, and it would pause the desktop after the resume.
+    const abandoned = error instanceof HandrailError && error.code === "STOPPED" && approval.createdAt >= asked;
+    if (abandoned) await withdraw(approval.id, "its call was stopped").catch(unlessAnswered);
+    throw error;
+  }
 }
 
 /** Returns true once this call has claimed the approval, and false for one that has nothing to run. */

@@ -51,6 +51,16 @@ describeUnless(NO_X11, "X11", () => {
     expect(await page.heard("sent")).toBe("day=2027-03-21&level=70");
   });
 
+  test("a stop that ends a click's prompt leaves no request to pause the desktop", async () => {
+    const human = () => here.computer.cli(["stop"]).then(() => new Promise(() => {}));
+    const here = await scene(x(), { config: { app_whitelist: [EDITOR] }, human });
+    const editor = await here.openEditor();
+    await here.must("window_arrange", { window_id: editor.id, frame: { x: 0, y: 0, width: 600, height: 400 } });
+    expect((await here.agent.call("mouse_click", { x: 1500, y: 900 })).code).toBe("STOPPED");
+    await here.computer.cli(["resume", "--yes"]);
+    await here.must("mouse_click", { x: 300, y: 200 });
+  });
+
   describe("typing", () => {
     test.each(["us", "de", "fr", "ru", "us,ru"])(
       "is exact on the layout %s, which is left as it was",
