@@ -154,6 +154,7 @@ export const burstRow: Row = {
 
 export const floodRow: Row = {
   name: "flood",
+  runs: 3,
   async run(bench): Promise<Figure[]> {
     const [ours, theirs] = [await bench.host("handrail"), await bench.host(PEER)];
     const commands: Commands = () => ({
