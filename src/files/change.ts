@@ -20,7 +20,7 @@ import { commonEnding, endingStyle, keepEndings } from "./text/endings.ts";
 /** A file's next content, worked out and not yet saved. */
 export interface Change {
   status: "created" | "changed" | "unchanged";
-  size: number;
+  bytes: Buffer;
   encoding: Encoding;
   /** Set where the given text's line endings were changed to the file's own. */
   endings?: string;
@@ -103,11 +103,11 @@ function outcome(
   old: OpenFile | undefined,
   bytes: Buffer,
   next: Buffer,
-): Pick<Change, "status" | "size" | "save"> {
+): Pick<Change, "status" | "bytes" | "save"> {
   const same = old?.stats.size === next.length && next.equals(bytes);
   return {
     status: same ? "unchanged" : old ? "changed" : "created",
-    size: next.length,
+    bytes: next,
     save: async () => (same ? undefined : replaceFile(place, next, old)),
   };
 }

@@ -100,11 +100,12 @@ export function overseeWrite(
 ): Promise<Reply> {
   return withLock(`file:${target.real}`, async () => {
     let reply: Reply = {};
-    const act = async (): Promise<undefined> => {
+    const act = async (): Promise<Buffer | undefined> => {
       reply = await write();
       await acceptWrite(view, target.real);
+      return reply.written;
     };
-    const change = source && !isShadowed(target) ? await recordWrite(source, target.real, act) : await act();
+    const change = source && !isShadowed(target) ? await recordWrite(source, target.real, act) : void (await act());
     return { ...reply, fields: { ...reply.fields, ...change } };
   });
 }

@@ -52,11 +52,12 @@ const writeTool = defineTool({
     const target = resolvePath(scope.view, path, scope.cwd);
     const preview = (): Promise<string> => withWrite(target, content, overwrite, diffOf).catch(wouldFail);
     return planOn({ kind: "write", target, preview }, () =>
-      withWrite(target, content, overwrite, async ({ save, status, size, encoding, endings }) => ({
+      withWrite(target, content, overwrite, async ({ save, status, bytes, encoding, endings }) => ({
+        written: bytes,
         fields: {
           path: target.path,
           status,
-          bytes: size,
+          bytes: bytes.length,
           encoding: describeEncoding(encoding),
           line_endings: endings && `${endings}, as the file had`,
           note: await save(),
@@ -85,7 +86,8 @@ const editTool = defineTool({
     const target = resolvePath(scope.view, path, scope.cwd);
     const preview = (): Promise<string> => withEdits(target, edits, previewBudget(scope), diffOf).catch(wouldFail);
     return planOn(dry_run ? { kind: "read", target } : { kind: "write", target, preview }, (call) =>
-      withEdits(target, edits, call, async ({ save, diff, status, replaced }) => ({
+      withEdits(target, edits, call, async ({ save, diff, status, replaced, bytes }) => ({
+        written: bytes,
         bodies: [
           {
             name: "diff",

@@ -12,6 +12,8 @@ export interface Reply {
   fields?: Record<string, string | number | boolean | undefined>;
   /** Raw text, each under a `--- name` line. `rest` says how to get what a cut leaves out. */
   bodies?: { name: string; text: string; rest?: string }[];
+  /** Not sent: what a `write` effect left in its file, so that undo need not read it back. */
+  written?: Buffer;
   /** Base64. */
   image?: { data: string; mimeType: string };
 }

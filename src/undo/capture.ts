@@ -1,7 +1,8 @@
 import { closeSync, constants, fstatSync, type Stats } from "node:fs";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { type Entry, entryOf } from "./entry.ts";
 import { isUnreadable, linkTarget, openExact, statOf } from "./names.ts";
-import { hashOpen, keepBytes, keepLarge, readPiece, renew, SMALL_BYTES } from "./objects.ts";
+import { hashOf, hashOpen, keepBytes, keepLarge, readPiece, renew, SMALL_BYTES } from "./objects.ts";
 
 /** Describes what is at a path now, and keeps a copy of a file of up to `maxBytes`. */
 export async function capture(path: string, maxBytes: number): Promise<Entry | null> {
@@ -11,6 +12,22 @@ export async function capture(path: string, maxBytes: number): Promise<Entry | n
   if (!stat.isFile()) return entryOf(stat);
   if (stat.size > maxBytes) return entryOf(stat, { skip: "large" });
   return (await captureFile(path, stat, true)).entry;
+}
+
+/**
+ * As `capture`, for a file that was just given these bytes. Undoing needs only the bytes from before, so this copy is
+ * stored after the reply, and one that fails counts as no longer kept.
+ */
+export async function captureWritten(path: string, bytes: Buffer, maxBytes: number): Promise<Entry | null> {
+  const stat = statOf(path);
+  if (!stat?.isFile() || stat.size !== bytes.length || stat.size > Math.min(maxBytes, SMALL_BYTES)) {
+    return capture(path, maxBytes);
+  }
+  const hash = hashOf(bytes);
+  nextTurn()
+    .then(() => keepBytes(bytes, hash))
+    .catch(() => {});
+  return entryOf(stat, { hash });
 }
 
 /** `likelyKept` has a large file hashed first, which spares the copy where the store has its bytes. */

@@ -99,8 +99,7 @@ export function readPiece(fd: number, size: number, start = 0): Buffer {
   return bytes.subarray(0, filled);
 }
 
-export function keepBytes(bytes: Uint8Array): string {
-  const hash = hashOf(bytes);
+export function keepBytes(bytes: Uint8Array, hash: string = hashOf(bytes)): string {
   if (renew(hash, bytes.length)) return hash;
   const path = objectPath(hash);
   try {

@@ -1,6 +1,6 @@
 import { HandrailError } from "../state/errors.ts";
 import { isInside } from "../view/paths.ts";
-import { capture } from "./capture.ts";
+import { capture, captureWritten } from "./capture.ts";
 import { announceChange, type Step } from "./change-log.ts";
 import { MB, ownFolders, SUMMARY_CHARACTERS, snapshotFailure } from "./coverage.ts";
 import { changeFields, matters } from "./describe.ts";
@@ -10,13 +10,13 @@ import { pruneSoon } from "./prune.ts";
 import type { ChangeFields, ChangeSource } from "./record.ts";
 
 /**
- * Runs `write`, which replaces the file at `real`, and records the change. The pipeline holds the lock
+ * Runs `write`, which replaces the file at `real` and may give its new bytes, and records the change. The pipeline holds the lock
  * `file:REAL` meanwhile. Throws `SNAPSHOT_FAILED` before `write` where the old bytes could not be kept.
  */
 export async function recordWrite(
   source: ChangeSource,
   real: string,
-  write: () => Promise<void>,
+  write: () => Promise<Buffer | undefined>,
 ): Promise<ChangeFields> {
   if (ownFolders().some((folder) => isInside(real, folder))) return write().then(() => ({}));
   const maxBytes = source.config.undo.max_file_mb * MB;
@@ -41,11 +41,16 @@ export async function recordWrite(
     throw snapshotFailure(error);
   }
   let fields: ChangeFields;
+  let written: Buffer | undefined;
   try {
-    await write();
+    written = await write();
   } finally {
     // A write that failed may still have made folders.
-    for (const step of steps) step.after = await capture(step.path, maxBytes).catch(() => uncopied(step.path));
+    for (const step of steps) {
+      const after =
+        written && step.path === real ? captureWritten(real, written, maxBytes) : capture(step.path, maxBytes);
+      step.after = await after.catch(() => uncopied(step.path));
+    }
     const changed = steps.filter((step) => !identical(step.before, step.after));
     const set = conclude({ steps: changed.some(matters) ? changed : [] });
     fields = set.steps.length > 0 ? changeFields(set) : {};

@@ -313,3 +313,10 @@ test("a long list of paths outside the first workspace says which folders hold t
     expect([stdout.includes(`${w.home}/site/a/1`), stdout.includes(w.workspace)]).toEqual([true, false]);
   }
 });
+
+test("a write's diff is kept though its process exits with the reply", async () => {
+  const w = world({ files: { "a.txt": "old\n" } });
+  await w.cli(["call", "write_file", JSON.stringify({ path: "a.txt", content: "new\n" })]);
+  w.write("a.txt", "later\n");
+  expect((await w.cli(["changes", "1"])).stdout).toContain("-old\n+new\n");
+});
