@@ -1,7 +1,7 @@
-import { type Dirent, lstatSync, readlinkSync } from "node:fs";
+import { type Dirent, readlinkSync } from "node:fs";
 import { ignoring } from "../state/errors.ts";
+import { STAMP, type Stamp, withStamps } from "../state/stamps.ts";
 import { oneLine } from "../state/text.ts";
-import type { PinnedFolder } from "../view/pin.ts";
 import type { View } from "../view/view.ts";
 import { type Budget, kindOf, type Place } from "./open.ts";
 import { type Visit, walk } from "./walk.ts";
@@ -33,9 +33,9 @@ export async function listFolder(view: View, root: Place, range: ListRange, budg
   for await (const visit of walk(view, root, range.depth, budget, (prefix) => listing.unreadable.push(prefix))) {
     const wanted = visit.entries.slice(Math.max(range.offset - listing.seen, 0));
     listing.seen += visit.entries.length;
-    fromInside(visit.folder, (at) => {
+    await withStamps(visit.folder.at("."), (stamp) => {
       for (const entry of wanted) {
-        const line = describe(at + entry.name, entry, visit, formatTime);
+        const line = describe(entry, visit, stamp, formatTime);
         listing.more = listing.count > 0 && listing.text.length + line.length > range.room;
         if (listing.more) return;
         listing.text += line;
@@ -47,34 +47,24 @@ export async function listFolder(view: View, root: Place, range: ListRange, budg
   return listing;
 }
 
-/**
- * Runs `look` with what to put before a name to reach it in `folder`. Going through the pin for each entry would
- * take most of a listing's time, so the process steps into the folder for this one synchronous stretch.
- */
-function fromInside(folder: PinnedFolder, look: (at: string) => void): void {
-  const inside = folder.at("");
-  const previous = ignoring(UNSEEN, () => process.cwd()) ?? "/";
-  const enter = (path: string): boolean | undefined =>
-    ignoring(UNSEEN, () => {
-      process.chdir(path);
-      return true;
-    });
-  try {
-    look(enter(inside) ? "" : inside);
-  } finally {
-    if (!enter(previous)) enter("/");
-  }
-}
+const seen = new Float64Array(STAMP);
 
-function describe(at: string, entry: Dirent, { prefix, skipped }: Visit, formatTime: (ms: number) => string): string {
+function describe(
+  entry: Dirent,
+  { folder, prefix, skipped }: Visit,
+  stamp: Stamp,
+  formatTime: (ms: number) => string,
+): string {
   const name = oneLine(prefix + entry.name);
-  const stats = ignoring(UNSEEN, () => lstatSync(at));
-  if (!stats) return `unknown - - ${name}\n`;
-  const time = formatTime(stats.mtimeMs);
-  if (entry.isFile()) return `file ${stats.size} ${time} ${name}\n`;
+  stamp(entry.name, seen, 0);
+  if (seen[0] === -1) return `unknown - - ${name}\n`;
+  const time = formatTime(seen[3] ?? 0);
+  if (entry.isFile()) return `file ${seen[2]} ${time} ${name}\n`;
   if (entry.isDirectory()) return `dir - ${time} ${name}/${skipped.has(entry.name) ? " (not entered)" : ""}\n`;
-  const target = entry.isSymbolicLink() ? ` -> ${oneLine(ignoring(UNSEEN, () => readlinkSync(at)) ?? "?")}` : "";
-  return `${kindOf(stats)} - ${time} ${name}${target}\n`;
+  const target = entry.isSymbolicLink()
+    ? ` -> ${oneLine(ignoring(UNSEEN, () => readlinkSync(folder.at(entry.name))) ?? "?")}`
+    : "";
+  return `${kindOf(entry)} - ${time} ${name}${target}\n`;
 }
 
 /** Files of one folder mostly share a few minutes, and formatting a date costs as much as looking at a file. */

@@ -1,4 +1,4 @@
-import { closeSync, constants, fstatSync, lstatSync, read, readSync, type Stats } from "node:fs";
+import { closeSync, constants, type Dirent, fstatSync, lstatSync, read, readSync, type Stats } from "node:fs";
 import { promisify } from "node:util";
 import { HandrailError } from "../state/errors.ts";
 import { formatBytes } from "../state/text.ts";
@@ -45,7 +45,7 @@ function requireFile({ path }: Place, stats: Stats): void {
     : new HandrailError("NOT_A_FILE", `${path} is a ${kindOf(stats)}, not a regular file. Use a command for it.`);
 }
 
-export function kindOf(stats: Stats): string {
+export function kindOf(stats: Stats | Dirent): string {
   if (stats.isFile()) return "file";
   if (stats.isDirectory()) return "dir";
   if (stats.isSymbolicLink()) return "link";

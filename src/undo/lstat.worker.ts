@@ -1,7 +1,7 @@
 import { parentPort } from "node:worker_threads";
 import { loadOnlyOwnModules } from "../state/own-modules.ts";
+import { STAMP, withStamps } from "../state/stamps.ts";
 import { CHUNK, type SharedPass, takeChunk } from "./shared-pass.ts";
-import { STAMP, withStamps } from "./stamps.ts";
 
 const lists = new Map<string, (string | Buffer)[]>();
 

@@ -1,11 +1,11 @@
 import { join } from "node:path";
 import type { Worker } from "node:worker_threads";
 import { distFolder } from "../state/install.ts";
+import { STAMP, type Stamp, withStamps } from "../state/stamps.ts";
 import type { FolderIndex, Node } from "./folder-index.ts";
 import { byPath } from "./names.ts";
 import type { Pace } from "./pace.ts";
 import { CHUNK, type SharedPass, takeChunk } from "./shared-pass.ts";
-import { STAMP, type Stamp, withStamps } from "./stamps.ts";
 
 /** Below this many entries a second thread is not worth its memory. */
 const SHARED_FROM = 2000;

@@ -45,6 +45,7 @@ test("without its optional packages, files are written, small images read, and t
   await call("write_file", { path: "b", content: "new" });
   expect([read("a"), read("b")]).toEqual(["2", "new"]);
   expect(readdirSync(workspace).sort()).toEqual(["a", "b", "small", "wide"]);
+  expect((await call("list_directory", { path: "." })).text).toMatch(/^file 3 \d{4}-\S+ b$/m);
   expect((await call("read_file", { path: "small" })).image.mimeType).toBe("image/png");
   expect((await call("read_file", { path: "wide" })).text).toMatch(/^UNSUPPORTED: .*sharp is missing/);
   // The system may have a ripgrep of its own.

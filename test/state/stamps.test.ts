@@ -2,7 +2,7 @@ import { lstatSync, mkdirSync, symlinkSync, truncateSync, utimesSync } from "nod
 import { Worker } from "node:worker_threads";
 import fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
-import { STAMP, withStamps } from "../../src/undo/stamps.ts";
+import { STAMP, withStamps } from "../../src/state/stamps.ts";
 import { world } from "../support/world.ts";
 
 function stampOf(root: string, path: string) {
@@ -41,6 +41,7 @@ test("a link is stamped itself, and what is missing is marked", async () => {
   for (const path of [workspace, `${workspace}/link`, `${workspace}/folder`]) {
     expect(await stampOf(workspace, path)).toEqual(byNode(path));
   }
+  expect(await stampOf(workspace, "file")).toEqual(byNode(file));
   expect(await stampOf("/", file)).toEqual(byNode(file));
   expect(await stampOf(file, file)).toEqual(byNode(file));
   expect((await stampOf(workspace, `${workspace}/gone`))[0]).toBe(-1);

@@ -1,10 +1,10 @@
 import { closeSync, constants, lstatSync, openSync } from "node:fs";
-import type { SystemPath } from "./names.ts";
 
 /** A stamp is four numbers: change time, inode, size and modification time. The first is -1 where the path is unseen. */
 export const STAMP = 4;
 
-export type Stamp = (path: SystemPath, stamps: Float64Array, at: number) => void;
+/** The path is absolute, or starts in the root. */
+export type Stamp = (path: string | Buffer, stamps: Float64Array, at: number) => void;
 
 const NO_THROW = { throwIfNoEntry: false } as const;
 const O_PATH = 0x20_0000;
@@ -19,22 +19,22 @@ const words = new Uint32Array(64);
 let loading: Promise<Statx | undefined> | undefined;
 
 /**
- * Hands `use` the quickest way to stamp the paths under `root`. Looking at every file is most of a snapshot's time, and
- * `statx` from an open folder takes half as long as Node's `lstat`.
+ * Hands `use` the quickest way to stamp the paths under `root`. Looking at every file is most of a snapshot's or a
+ * listing's time, and `statx` from an open folder takes half as long as Node's `lstat`.
  */
 export async function withStamps<T>(root: string, use: (stamp: Stamp) => T | Promise<T>): Promise<T> {
   loading ??= loadStatx().catch(() => undefined);
   const statx = await loading;
   const folder = statx && openFolder(root);
-  if (!statx || folder === undefined) return use(stampByNode);
   const skip = root.length + (root === "/" ? 0 : 1);
   try {
     return await use((path, stamps, at) => {
-      if (typeof path === "string" && path !== root) stampByStatx(statx, folder, path.slice(skip), stamps, at);
-      else stampByNode(path, stamps, at);
+      if (typeof path !== "string" || path === root) stampByNode(path, stamps, at);
+      else if (!statx || folder === undefined) stampByNode(path[0] === "/" ? path : `${root}/${path}`, stamps, at);
+      else stampByStatx(statx, folder, path[0] === "/" ? path.slice(skip) : path, stamps, at);
     });
   } finally {
-    closeSync(folder);
+    if (folder !== undefined) closeSync(folder);
   }
 }
 
@@ -71,10 +71,11 @@ function numberAt(word: number): number {
 }
 
 function timeAt(word: number): number {
-  return numberAt(word) * 1000 + (words[word + 2] ?? 0) / 1e6;
+  const seconds = (words[word] ?? 0) + ((words[word + 1] ?? 0) | 0) * 2 ** 32;
+  return seconds * 1000 + (words[word + 2] ?? 0) / 1e6;
 }
 
-function stampByNode(path: SystemPath, stamps: Float64Array, at: number): void {
+function stampByNode(path: string | Buffer, stamps: Float64Array, at: number): void {
   try {
     const stat = lstatSync(path, NO_THROW);
     stamps[at] = stat?.ctimeMs ?? -1;
