@@ -2,8 +2,8 @@
 export interface SharedPass {
   /** Names the list, which the worker keeps. */
   key: string;
-  /** The folder that the paths lie in. */
-  root: string;
+  /** A folder that all the paths lie in, which shortens the way to them. */
+  root?: string;
   /** Sent only when the list is new. */
   paths?: (string | Uint8Array)[];
   /** Slot 0 counts the chunks that are taken. Slot 1 + N is set once the worker has stamped chunk N. */
