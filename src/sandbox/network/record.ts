@@ -1,11 +1,11 @@
 import { randomUUID } from "node:crypto";
-import { readdirSync, readFileSync, renameSync, rmSync } from "node:fs";
+import { readdirSync, renameSync, rmSync } from "node:fs";
 import * as z from "zod";
 import { writeAtomic } from "../../state/atomic.ts";
 import { ignoring } from "../../state/errors.ts";
 import { ensureStateFolder, statePath } from "../../state/folders.ts";
 import { isAlive, thisProcess } from "../../state/process.ts";
-import { parseJson } from "../../state/records.ts";
+import { readRecord } from "../../state/records.ts";
 import { memberSchema } from "./protocol.ts";
 
 const recordSchema = z.object({
@@ -38,7 +38,7 @@ export function anyNetworkExists(): boolean {
 }
 
 function readNetwork(file: string): NetworkRecord | undefined {
-  return recordSchema.safeParse(parseJson(ignoring(["ENOENT"], () => readFileSync(file, "utf8")) ?? "")).data;
+  return readRecord(file, recordSchema.nullable(), null) ?? undefined;
 }
 
 /** The networks that are not this broker's, as after an upgrade. */

@@ -1,4 +1,4 @@
-import { followLinks } from "../../../view/paths.ts";
+import { tryFollow } from "../../../view/paths.ts";
 import { readLine } from "../line/read.ts";
 import { absolute, usesOfLine } from "./paths.ts";
 
@@ -8,11 +8,6 @@ export function outputsOf({ command, cwd }: { command: string; cwd: string }): s
   return (line ? usesOfLine(line) : []).flatMap(({ arg, action, cwd: folder }) => {
     const writes = arg.kind === "literal" && (action === "write" || action === "overwrite");
     const path = writes ? absolute(arg.text, folder) : undefined;
-    try {
-      return path ? followLinks(path).path : [];
-    } catch {
-      // What the system could not follow was not written.
-      return [];
-    }
+    return (path && tryFollow(path)) || [];
   });
 }
