@@ -69,8 +69,7 @@ export async function settle(consent: Consent, approval: Approval): Promise<bool
 export function requestsFor(request: ToolCall): Approval[] {
   if (!pruned) pruneApprovals();
   pruned = true;
-  const open = leftOpen();
-  return open.length === 0 ? open : open.filter((approval) => isFor(approval, request));
+  return leftOpen().filter((approval) => isFor(approval, request));
 }
 
 function isFor({ call }: Approval, { tool, args, cwd }: ToolCall): boolean {

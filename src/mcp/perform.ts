@@ -43,8 +43,7 @@ export async function perform(context: Context, request: ToolCall, fromClient: b
     if (needless.length > 0) await retireEarlier(consent, needless);
     if (call.signal.aborted) throw call.signal.reason;
     try {
-      const looks = plan.effects.every(onlyLooks);
-      const reply = await (looks ? plan.run(call) : act(context, request, call, plan, verdict, !snapshotFault));
+      const reply = await act(context, request, call, plan, verdict, !snapshotFault);
       if (reply) return reply;
     } catch (error) {
       if (!(error instanceof HandrailError && error.code === "SNAPSHOT_FAILED") || snapshotFault) throw error;
@@ -79,10 +78,6 @@ function openCall(context: Context, request: ToolCall, facts: Facts): Call {
     },
     collect: (commandId) => collect(context, commandId),
   };
-}
-
-function onlyLooks({ kind }: Effect): boolean {
-  return kind === "read";
 }
 
 function askUnrecorded({ claimed }: Consent, fault: HandrailError): Ask {

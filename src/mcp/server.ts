@@ -69,7 +69,7 @@ export function serve(settings: Settings): void {
       return answer(request);
     });
     server.oninitialized = (): void => {
-      if (!modern) takes ??= shortcut({ admits: () => true, hasEnvelope: false, answer }, writeMessage);
+      if (!modern) takes ??= shortcut({ admits: () => true, answer }, writeMessage);
     };
     return server;
   }
@@ -109,7 +109,6 @@ function modernRoute(accepted: ToolRequest["envelope"], answer: (request: ToolRe
   const _meta = { [SERVER_INFO_META_KEY]: IDENTITY };
   return {
     admits: (params, meta) => params.requestState === undefined && claims(meta) === checked,
-    hasEnvelope: true,
     answer: async (request) => ({ resultType: "complete", _meta, ...(await answer(request)) }),
   };
 }

@@ -16,7 +16,6 @@ export interface ToolRequest {
 export interface Route {
   /** Whether the SDK has nothing to check in these parameters. */
   admits(params: Record<string, unknown>, meta: Record<string, unknown> | undefined): boolean;
-  hasEnvelope: boolean;
   answer(request: ToolRequest): Promise<object>;
 }
 
@@ -40,7 +39,7 @@ export function shortcut(route: Route, send: (message: unknown) => void): (messa
       name,
       input,
       progressToken: isId(meta?.progressToken) ? meta.progressToken : undefined,
-      envelope: route.hasEnvelope ? meta : undefined,
+      envelope: meta,
       onCancel(cancel): void {
         state.cancel = cancel;
         if (state.cancelled) cancel();
