@@ -1,4 +1,3 @@
-import { noteDriven } from "../state/browsers.ts";
 import { HandrailError } from "../state/errors.ts";
 import { SHORTCUT_MODIFIER } from "../state/keys.ts";
 import type { Desktop, UiNode, Window } from "./desktop.ts";
@@ -59,8 +58,7 @@ export async function actOnElement(
   }
   const before = action === "set_value" ? await node.currentValue?.() : undefined;
   if (action === "focus" && !window.focused) await focus(turn, window);
-  turn.assertMayAct();
-  noteDriven(window.app);
+  guard.element(window);
   try {
     await node.act(action, value);
   } catch (error) {
@@ -81,8 +79,7 @@ async function chooseByKeys(
 ): Promise<string | undefined> {
   await turn.desktop.prepareInput?.();
   if (!window.focused) await focus(turn, window);
-  turn.assertMayAct();
-  noteDriven(window.app);
+  guard.element(window);
   await list.act("expand", undefined);
   await pressChord(turn, guard, ["home"]);
   if (place > 0) await pressChord(turn, guard, ["down"], place);

@@ -23,6 +23,12 @@ export class Guard {
     return this.admit(await this.turn.desktop.pointerTarget(point), `is on top at ${point.x},${point.y}`);
   }
 
+  /** Call before acting on one of the window's elements, which goes neither by the pointer nor by the focus. */
+  element(window: Window): void {
+    this.turn.assertMayAct();
+    noteDriven(window.app);
+  }
+
   /** The guard for just one of the judged apps. */
   narrow(app: App): Guard {
     return new Guard(

@@ -1,4 +1,3 @@
-import { noteDriven } from "../state/browsers.ts";
 import { HandrailError } from "../state/errors.ts";
 import type { UiNode, Window } from "./desktop.ts";
 import type { Guard } from "./guard.ts";
@@ -12,8 +11,7 @@ const FILL_MS = 1000;
 export async function pickFromMenu(turn: Turn, guard: Guard, window: Window, path: string[]): Promise<void> {
   const readBar = (): Promise<UiNode | undefined> => turn.desktop.accessibility.menuBar(window, turn.signal);
   const press = async (node: UiNode): Promise<void> => {
-    turn.assertMayAct();
-    noteDriven(window.app);
+    guard.element(window);
     await node.act("press", undefined);
   };
   let item = await readBar();
