@@ -10,8 +10,8 @@ import { pruneSoon } from "./prune.ts";
 import type { ChangeFields, ChangeSource } from "./record.ts";
 
 /**
- * Runs `write`, which replaces the file at `real` and may give its new bytes, and records the change. The pipeline holds the lock
- * `file:REAL` meanwhile. Throws `SNAPSHOT_FAILED` before `write` where the old bytes could not be kept.
+ * Runs `write`, which replaces the file at `real` and may give its new bytes, and records the change. The pipeline
+ * holds the lock `file:REAL` meanwhile. Throws `SNAPSHOT_FAILED` before `write` where the old bytes could not be kept.
  */
 export async function recordWrite(
   source: ChangeSource,
