@@ -1,11 +1,18 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { request } from "node:http";
+import { setTimeout as sleep } from "node:timers/promises";
 import { type Browser, type BrowserContextOptions, chromium } from "playwright-core";
 import { afterAll, beforeAll, expect, onTestFinished, vi } from "vitest";
 import { findProgram } from "../../src/state/programs.ts";
 import { chromiumFlags } from "../support/browser.ts";
 import { program, type World } from "../support/world.ts";
+
+const ACTIONS = /\/api\/(answer|undo|kill|stop|revoke\w+)$/;
+
+/** Playwright matches a string in any case, and would find "Undone." in a heading's "can itself be undone." */
+const withCase = (text: string | RegExp) =>
+  typeof text === "string" ? new RegExp(text.replace(/[^\w ]/g, "\\$&")) : text;
 
 export const eventually = <T>(read: () => T) => expect.poll(read, { timeout: 20_000 });
 
@@ -65,6 +72,8 @@ export function withBrowser() {
     const dashboard = await startDashboard(w);
     const context = await browser.newContext(options);
     const page = await context.newPage();
+    // So a test that does not wait for what it pressed fails every time, and not only on a busy machine.
+    await page.route(ACTIONS, (route) => sleep(200).then(() => route.continue()));
     const errors: string[] = [];
     page.on("pageerror", (error) => errors.push(error.message));
     page.on("console", (message) => /Content Security|Trusted/.test(message.text()) && errors.push(message.text()));
@@ -79,7 +88,7 @@ export function withBrowser() {
       page,
       button: (name: string) => page.getByRole("button", { name, exact: true }),
       go: (view: string) => page.getByRole("navigation").getByRole("link", { name: view }).click(),
-      see: (text: string | RegExp) => page.getByText(text).first().waitFor(),
+      see: (text: string | RegExp) => page.getByText(withCase(text)).first().waitFor(),
     };
   };
 }
