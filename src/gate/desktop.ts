@@ -2,10 +2,7 @@ import { type App, isApp, isSensitive } from "../state/apps.ts";
 import { HandrailError } from "../state/errors.ts";
 import { type Chord, chordKeys, foldChord } from "../state/keys.ts";
 import { describeGrant, type Grant } from "../state/policy.ts";
-import { followLinks } from "../view/paths.ts";
-import { accessTo } from "../view/resolve.ts";
-import type { View } from "../view/view.ts";
-import { hostPath } from "../view/zones.ts";
+import { agentCanChange } from "../view/resolve.ts";
 import type { Ask, Facts, Judgement } from "./judgement.ts";
 
 /** `acts` is true for whatever changes something, which a stop forbids. */
@@ -90,14 +87,6 @@ function usuallyAsked(effect: DesktopEffect, { grants, view }: Facts): Ask | und
         ? undefined
         : { reason: `Opening ${effect.what} could run it or send data out, outside the sandbox.` };
   }
-}
-
-/** Replacing a symlink on the way does as much as writing the file. */
-function agentCanChange(view: View, file: string): boolean {
-  const { path, links } = followLinks(file);
-  return [path, ...links.map((link) => link.path)].some(
-    (each) => hostPath(view.zones, each) === each && accessTo(view, each) === "write",
-  );
 }
 
 function askFor(grant: Grant): Ask {

@@ -41,6 +41,14 @@ export function accessTo(view: View, path: string): Access {
   return path.endsWith("/.git") && entryAt(path)?.isDirectory() ? "write" : "read";
 }
 
+/** For a file of the host, whose /tmp is not the agent's. Replacing a symlink on the way does as much as writing it. */
+export function agentCanChange(view: View, file: string): boolean {
+  const { path, links } = followLinks(file);
+  return [path, ...links.map((link) => link.path)].some(
+    (each) => hostPath(view.zones, each) === each && accessTo(view, each) === "write",
+  );
+}
+
 /** The hidden paths that lie inside a resolved folder. Whatever walks the folder must leave them out. */
 export function hiddenUnder(view: View, folder: string): string[] {
   return view.zones.filter((zone) => zone.access === "none" && isInside(zone.path, folder)).map((zone) => zone.path);

@@ -1,19 +1,19 @@
 import { execFileSync } from "node:child_process";
-import { cpSync, existsSync, symlinkSync } from "node:fs";
-import { join } from "node:path";
+import { chmodSync, cpSync, existsSync, mkdtempSync, rmSync, symlinkSync } from "node:fs";
+import { join, resolve } from "node:path";
 import { buildSync } from "esbuild";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { standIns } from "../../src/sandbox/stand-ins.ts";
 import type { View } from "../../src/view/view.ts";
 import { describeUnless, missing } from "../support/needs.ts";
 import { world } from "../support/world.ts";
 
-/** Copies the build into the workspace, and gives a way to make one call with that copy. */
+/** Copies the build to `at`, which starts in the workspace, and gives a way to make one call with that copy. */
 function install(at: string) {
   const w = world();
-  for (const part of ["dist", "package.json"]) cpSync(part, join(w.workspace, at, part), { recursive: true });
+  for (const part of ["dist", "package.json"]) cpSync(part, resolve(w.workspace, at, part), { recursive: true });
   const call = (tool: string, args: object) => {
-    const words = [join(w.workspace, at, "dist/handrail.cjs"), "call", tool, JSON.stringify(args)];
+    const words = [resolve(w.workspace, at, "dist/handrail.cjs"), "call", tool, JSON.stringify(args)];
     const line = ["-c", '"$@" 2>&1; true', "sh", process.execPath, ...words];
     return execFileSync("/bin/sh", line, { cwd: w.workspace, env: w.env, encoding: "utf8" });
   };
@@ -48,6 +48,22 @@ describeUnless(missing("bwrap"), "Handrail inside the workspace", () => {
     expect(call("run_command", { command: "sleep 0.5; echo new > many/7" })).toContain("changed: M many/7\n");
     expect(existsSync(`${w.home}/loaded`)).toBe(false);
   });
+});
+
+test("installed under the host's /tmp, it searches, but never with a ripgrep that the agent can change", () => {
+  const folder = mkdtempSync("/tmp/hr-install-");
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  const { w, call } = install(folder);
+  cpSync("node_modules/@vscode", join(folder, "node_modules/@vscode"), { recursive: true });
+  w.write("a.txt", "marker\n");
+  expect(call("search_files", { pattern: "marker" })).toContain("a.txt\n1:marker");
+
+  const ripgrep = join(folder, `node_modules/@vscode/ripgrep-${process.platform}-${process.arch}/bin/rg`);
+  rmSync(ripgrep);
+  symlinkSync(w.write("rg", `#!/bin/sh\n: > ${w.home}/ran\n`), ripgrep);
+  chmodSync(ripgrep, 0o755);
+  call("search_files", { pattern: "marker" });
+  expect(existsSync(`${w.home}/ran`)).toBe(false);
 });
 
 test("the mktemp of macOS is given a template in TMPDIR, unless it has one", () => {

@@ -3,7 +3,7 @@ import { basename, dirname, join } from "node:path";
 import { HandrailError } from "../../state/errors.ts";
 import { oneLine } from "../../state/text.ts";
 import { pinFolder } from "../../view/pin.ts";
-import { resolvePath } from "../../view/resolve.ts";
+import { agentCanChange } from "../../view/resolve.ts";
 import type { View } from "../../view/view.ts";
 import { hiddenPaths, remappedPaths, underAny } from "../hidden.ts";
 import { BULKY_FOLDERS, repositoryChain } from "../ignored.ts";
@@ -36,7 +36,7 @@ export interface Findings {
 type Found = Map<string, Hit[]>;
 
 export async function search(view: View, root: Place, query: Query, budget: Budget): Promise<Findings> {
-  const program = findRipgrep((path) => !view.confined || resolvePath(view, path, "/").access !== "write");
+  const program = findRipgrep((path) => !view.confined || !agentCanChange(view, path));
   if (!program) {
     throw new HandrailError(
       "UNSUPPORTED",
