@@ -1,5 +1,6 @@
 import { closeSync, constants, fstatSync, type Stats } from "node:fs";
 import { setImmediate as nextTurn } from "node:timers/promises";
+import { hasSettled } from "../state/settled.ts";
 import { type Entry, entryOf } from "./entry.ts";
 import { isUnreadable, linkTarget, openExact, statOf } from "./names.ts";
 import { hashOf, hashOpen, keepBytes, keepLarge, readPiece, renew, SMALL_BYTES } from "./objects.ts";
@@ -59,11 +60,7 @@ export async function captureFile(
   }
 }
 
-/**
- * The change time, where any later write is sure to alter it; else 0, which has the next scan read the path again.
- * File systems stamp with a coarse clock, so a second write within one tick leaves the same times.
- */
-export function settledTime({ ctimeMs }: Stats): number {
-  const tickMs = ctimeMs % 1000 === 0 ? 2100 : 25;
-  return Math.abs(Date.now() - ctimeMs) > tickMs ? ctimeMs : 0;
+/** The change time, where it has settled; else 0, which has the next scan read the path again. */
+export function settledTime(stat: Stats): number {
+  return hasSettled(stat) ? stat.ctimeMs : 0;
 }

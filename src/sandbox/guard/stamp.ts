@@ -1,4 +1,5 @@
 import type { Stats } from "node:fs";
+import { hasSettled } from "../../state/settled.ts";
 
 const MAX_ENTRIES = 250_000;
 
@@ -9,8 +10,7 @@ export class StampCache<T> {
   get(key: string, found: Stats, make: () => T): T {
     const known = this.#entries.get(key);
     if (known?.ctimeMs === found.ctimeMs && known.ino === found.ino) return known.value;
-    // A change within the same tick of the file system's clock would leave the time as it is.
-    const settled = Date.now() - found.ctimeMs > (found.ctimeMs % 1000 === 0 ? 2000 : 15);
+    const settled = hasSettled(found);
     const value = make();
     if (this.#entries.size >= MAX_ENTRIES) this.clear();
     if (settled) this.#entries.set(key, { ctimeMs: found.ctimeMs, ino: found.ino, value });
