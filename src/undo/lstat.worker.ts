@@ -13,7 +13,7 @@ parentPort?.on("message", (pass: SharedPass) => {
       pass.paths.map((path) => (typeof path === "string" ? path : Buffer.from(path))),
     );
   const paths = lists.get(pass.key) ?? [];
-  void withStamps(pass.root ?? "/", (stamp) => {
+  void withStamps(pass.root, (stamp) => {
     for (let chunk = takeChunk(pass); chunk !== undefined; chunk = takeChunk(pass)) {
       let at = chunk * CHUNK * STAMP;
       for (const path of paths.slice(chunk * CHUNK, (chunk + 1) * CHUNK)) {

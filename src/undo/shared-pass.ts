@@ -3,7 +3,7 @@ export interface SharedPass {
   /** Names the list, which the worker keeps. */
   key: string;
   /** A folder that all the paths lie in, which shortens the way to them. */
-  root?: string;
+  root: string;
   /** Sent only when the list is new. */
   paths?: (string | Uint8Array)[];
   /** Slot 0 counts the chunks that are taken. Slot 1 + N is set once the worker has stamped chunk N. */
