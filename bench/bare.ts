@@ -1,19 +1,27 @@
 /*
- * A server with no gate, no audit log and no checks, which shows how much of a call's time nothing could save.
+ * A server that makes the system calls that Handrail's guards need, and judges nothing. It shows how much of a call's
+ * time no change to the guards' logic could save.
  * Given a socket's path, it is the helper process that clicks, as the broker does.
  */
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { readFileSync } from "node:fs";
+import { openSync, readFileSync, statSync, utimesSync, writeSync } from "node:fs";
 import { connect, createServer, type Socket } from "node:net";
 import { join } from "node:path";
 import { Connection } from "../src/desktop/x11/connection.ts";
 import { sendPointerEvent } from "../src/desktop/x11/pointer.ts";
 
+const home: string = process.env.HOME ?? "";
+const log: number = openSync(join(home, "bare.log"), "a");
 let helper: Socket | undefined;
 
+/** Stands for a look at each file that another process may have changed. The log is the only one that exists. */
+function lookAt(...names: string[]): void {
+  for (const name of names) statSync(`${home}/bare.${name}`, { throwIfNoEntry: false });
+}
+
 async function startHelper(): Promise<Socket> {
-  const path = join(process.env.HOME ?? "", "bare.sock");
+  const path = join(home, "bare.sock");
   const args = [...process.execArgv, import.meta.filename, path];
   await once(spawn(process.execPath, args, { stdio: ["ignore", "pipe", "inherit"] }).stdout, "data");
   return connect(path);
@@ -23,12 +31,15 @@ async function startHelper(): Promise<Socket> {
 async function answer(line: string): Promise<void> {
   const { id, params } = JSON.parse(line);
   if (id === undefined) return;
+  lookAt("config", "grants", "approvals");
   const text = params.name === "read_file" ? readFileSync(params.arguments.path, "utf8") : "ok";
   if (params.name === "mouse_click") {
     helper ??= await startHelper();
     helper.write(JSON.stringify(params.arguments));
     await once(helper, "data");
   }
+  lookAt("log");
+  writeSync(log, `${JSON.stringify({ timestamp: new Date(), ...params })}\n`);
   process.stdout.write(`${JSON.stringify({ jsonrpc: "2.0", id, result: { content: [{ type: "text", text }] } })}\n`);
 }
 
@@ -39,8 +50,10 @@ async function serveClicks(path: string): Promise<void> {
   });
   const xtest = await connection.extension("xtest");
   async function click(socket: Socket, { x, y }: { x: number; y: number }): Promise<void> {
-    // Stands for the one question that Handrail must put to the X server: whose window is there?
-    await connection.sync();
+    // Whose window is there, may the agent act, and has it driven a browser?
+    await connection.ask((done) => connection.x.TranslateCoordinates(connection.root, connection.root, x, y, done));
+    lookAt("config", "latch", "approvals");
+    utimesSync(`${home}/bare.log`, Date.now() / 1000, Date.now() / 1000);
     sendPointerEvent(connection, xtest, { type: "move", x, y });
     for (const down of [true, false])
       sendPointerEvent(connection, xtest, { type: "button", button: "left", down, clicks: 1 });
