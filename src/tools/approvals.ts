@@ -10,7 +10,7 @@ const commandId = z.string().max(100);
 const getPendingCommands: Tool = defineTool({
   name: "get_pending_commands",
   group: "policy",
-  description: "List the requests that wait for the user or to be collected, with their commandIds. Changes nothing.",
+  description: "List requests that await the user or approve_command, to find a commandId. Read-only.",
   hints: { readOnly: true, destructive: false, openWorld: false },
   input: z.strictObject({}),
   plan: () => ({
@@ -61,7 +61,7 @@ const denyCommand: Tool = defineTool({
 const automationStop: Tool = defineTool({
   name: "automation_stop",
   group: "always",
-  description: "Emergency stop: ends running calls, input and scripts, and refuses all actions until the user resumes.",
+  description: "In an emergency: end running calls, input and scripts, and refuse all actions until the user resumes.",
   hints: { readOnly: false, destructive: true, openWorld: false },
   input: z.strictObject({}),
   plan: () => ({

@@ -29,7 +29,7 @@ const listTool: Tool = defineTool({
   name: "list_changes",
   group: "files",
   description:
-    "List recent change sets (what each command, write or edit changed), or show one's diff. Changes nothing.",
+    "List what recent commands, writes and edits changed, or one's diff, to review or before an undo. Read-only.",
   hints: { readOnly: true, destructive: false, openWorld: false },
   input: z.strictObject({ change_id: changeId, paths }),
   plan(args, scope) {
@@ -42,7 +42,7 @@ const undoTool: Tool = defineTool({
   name: "undo_changes",
   group: "files",
   description:
-    "Take back a change set (default: your last), or only some paths of it, shell commands included. Refuses where a file has changed since. Can itself be undone.",
+    "Take back a mistaken command, write or edit (default: your last), or some paths of it. Refuses if a file has changed since. Undoable.",
   hints: { readOnly: false, destructive: true, openWorld: false },
   input: z.strictObject({ change_id: changeId, paths }),
   async plan(args, scope) {

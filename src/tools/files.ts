@@ -29,7 +29,7 @@ const readTool = defineTool({
   name: "read_file",
   group: "files",
   description:
-    "Read lines of a text file of any size, or view an image. offset: lines to skip; negative: from the end.",
+    "Read lines of a text file of any size, or view an image. offset: lines to skip; negative: from the end. Read-only.",
   hints: reads,
   input: z.strictObject({ path: word, offset: z.int().default(0), limit: z.int().min(1).default(2000) }),
   plan({ path, offset, limit }, scope) {
@@ -44,7 +44,8 @@ const readTool = defineTool({
 const writeTool = defineTool({
   name: "write_file",
   group: "files",
-  description: "Create or replace a whole file, making parent folders. Keeps its encoding and line endings. Undoable.",
+  description:
+    "Create or replace a whole file (for a part, use edit_file). Makes parent folders, keeps encoding and line endings. Undoable.",
   hints: writes,
   input: z.strictObject({ path: filePath, content: z.string(), overwrite: z.boolean().default(true) }),
   unlogged: ["content"],
@@ -77,7 +78,7 @@ const editTool = defineTool({
   name: "edit_file",
   group: "files",
   description:
-    "Change part of a file. Each old_text must match exactly, and once unless replace_all. " +
+    "Change part of a file. old_text must match exactly, and once unless replace_all. Edits apply in order, all or none. Gives a diff. Undoable." +
     "Edits apply in order, all or none. Returns a diff. Undoable.",
   hints: writes,
   input: z.strictObject({ path: filePath, edits: z.array(edit).min(1).max(1000), dry_run: z.boolean().optional() }),
@@ -109,7 +110,8 @@ const editTool = defineTool({
 const listTool = defineTool({
   name: "list_directory",
   group: "files",
-  description: "List a folder: type, bytes, mtime, name. depth > 1 descends, except into .git and ignored folders.",
+  description:
+    "Explore a folder: type, bytes, mtime, name. depth > 1 descends, except into .git and ignored folders. Read-only.",
   hints: reads,
   input: z.strictObject({ path: word, depth: z.int().min(1).default(1), offset: z.int().min(0).default(0) }),
   plan({ path, depth, offset }, scope) {
@@ -141,7 +143,7 @@ const searchTool = defineTool({
   name: "search_files",
   group: "files",
   description:
-    "Find lines by regex (pattern), files by name (glob, as *.ts or src/**), or both. Skips ignored and binary files.",
+    "Find lines by regex (pattern), files by name (glob, as *.ts or src/**), or both. Skips ignored and binary files. Read-only.",
   hints: reads,
   input: z
     .strictObject({

@@ -15,7 +15,7 @@ const command = ruleSchema.shape.command.meta({ description: undefined });
 const getWhitelist: Tool = defineTool({
   name: "get_whitelist",
   group: "policy",
-  description: "Show the mode, command rules and grants in force, to see what runs unasked. Changes nothing.",
+  description: "Show the mode, command rules and grants, to see what runs unasked. Read-only.",
   hints: { readOnly: true, destructive: false, openWorld: false },
   input: z.strictObject({}),
   plan: (_args, scope) => ({ effects: [], run: () => describePolicy(scope) }),
@@ -24,7 +24,8 @@ const getWhitelist: Tool = defineTool({
 const addToWhitelist: Tool = defineTool({
   name: "add_to_whitelist",
   group: "policy",
-  description: "Save a rule for a program or prefix (git push). Forbidding applies at once; all else asks the user.",
+  description:
+    "Save a rule to allow, ask about or forbid a program or prefix (git push). Asks the user, except to forbid.",
   hints: changesPolicy,
   input: z.strictObject({
     command,
@@ -39,7 +40,7 @@ const addToWhitelist: Tool = defineTool({
 const updateSecurityLevel: Tool = defineTool({
   name: "update_security_level",
   group: "policy",
-  description: "Change a rule's level. Forbidding applies at once; all else asks the user.",
+  description: "Save a new level for a rule that is too strict or loose. Asks the user, except to forbid.",
   hints: changesPolicy,
   input: z.strictObject({ command, securityLevel: levelSchema }),
   plan({ command, securityLevel }, { config }): Plan {
@@ -51,7 +52,7 @@ const updateSecurityLevel: Tool = defineTool({
 const removeFromWhitelist: Tool = defineTool({
   name: "remove_from_whitelist",
   group: "policy",
-  description: "Remove a rule (asks the user), or give up a grant by its path, host or app (at once).",
+  description: "Delete an unwanted rule (asks the user), or give up a grant by its path, host or app (at once).",
   hints: changesPolicy,
   input: z.strictObject({ command }),
   plan({ command }, { config, mode }): Plan {
@@ -81,7 +82,7 @@ const setSafetyMode: Tool = defineTool({
   name: "set_safety_mode",
   group: "policy",
   description:
-    "Set this server's mode; persist saves it. Stricter applies at once, looser asks the user. full_auto has no sandbox.",
+    "Set how much runs unasked; persist saves it. Stricter applies at once, looser asks the user. full_auto has no sandbox.",
   hints: changesPolicy,
   input: z.strictObject({ mode: modeSchema, persist: z.boolean().default(false) }),
   plan: ({ mode, persist }) => ({

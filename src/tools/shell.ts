@@ -41,7 +41,7 @@ export const shellTools: Tool[] = [
     name: "run_command",
     group: "shell",
     description:
-      "Run a shell line in the sandbox and wait; file changes can be undone. If slow, it goes on as a job until timeout (s). sandbox=false asks the user.",
+      "Run a build, test or other line in a new sandboxed shell. File changes are undoable. If slow, it goes on as a job until timeout (s). sandbox=false asks the user.",
     hints: acts,
     input: z.strictObject({
       command,
@@ -58,7 +58,8 @@ export const shellTools: Tool[] = [
   defineTool({
     name: "execute_command",
     group: "shell",
-    description: "Like run_command, for one program with literal args and no shell. `cd` sets the default folder.",
+    description:
+      "Like run_command, effects too, for one program with literal args (no quoting). `cd` sets the default folder.",
     hints: acts,
     input: z.strictObject({ command, args: z.array(word).optional() }),
     plan: ({ command, args = [] }, scope) => {
@@ -71,7 +72,7 @@ export const shellTools: Tool[] = [
     name: "run_background",
     group: "shell",
     description:
-      "Start a long-running line, such as a dev server, as a job. terminal=true gives it a tty, for REPLs and prompts.",
+      "Like run_command, for a server or watcher: gives a job_id at once, and runs until it ends or is killed. terminal=true for REPLs and prompts.",
     hints: acts,
     input: z.strictObject({
       command,
@@ -86,7 +87,7 @@ export const shellTools: Tool[] = [
     name: "read_background",
     group: "shell",
     description:
-      "A job's status and last lines (tail=0: all, paged), or its output since cursor. Don't poll: wait_for a regex, wait_port, or wait (s) alone for the exit.",
+      "Check a job: status and last lines (tail=0: all), or output since cursor. Don't poll: wait_for a regex, wait_port, or wait (s) for the exit. Read-only.",
     hints: reads,
     input: z.strictObject({
       job_id: z.string(),
@@ -101,7 +102,7 @@ export const shellTools: Tool[] = [
   defineTool({
     name: "list_background",
     group: "shell",
-    description: "List running and recent jobs, earlier sessions' too.",
+    description: "List running and recent jobs of all sessions, to find a job_id. Read-only.",
     hints: reads,
     input: z.strictObject({}),
     plan: planList,
@@ -109,7 +110,7 @@ export const shellTools: Tool[] = [
   defineTool({
     name: "kill_background",
     group: "shell",
-    description: "End a job and all it started: SIGTERM, then SIGKILL after 5 s.",
+    description: "End a stuck or unneeded job and all it started: SIGTERM, then SIGKILL after 5 s.",
     hints: { readOnly: false, destructive: true, openWorld: false },
     input: z.strictObject({ job_id: z.string() }),
     plan: ({ job_id }) => planKill(job_id),

@@ -11,7 +11,7 @@ export const terminalTools: Tool[] = [
     name: "send_input",
     group: "shell",
     description:
-      'Type text, then keys (["enter"], ["ctrl+c"]), into a terminal job. Gives the screen once it settles or new output matches wait_for.',
+      'Drive a terminal job: type text, then keys (["enter"], ["ctrl+c"]), which may run things. Gives the screen once it settles or matches wait_for.',
     hints: { readOnly: false, destructive: true, openWorld: true },
     input: z.strictObject({
       job_id: z.string(),

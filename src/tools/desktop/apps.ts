@@ -17,7 +17,7 @@ function invalid(message: string): HandrailError {
 const focusWindow = defineTool({
   name: "focus_window",
   group: "desktop",
-  description: "Bring a window or an app to the front, before input.",
+  description: "Bring a window or app to the front, before input. Takes the user's focus.",
   hints: ARRANGES,
   input: z.strictObject({
     window_id: windowId.optional(),
@@ -39,7 +39,7 @@ const focusWindow = defineTool({
 const windowArrange = defineTool({
   name: "window_arrange",
   group: "desktop",
-  description: "Move, resize, minimize, maximize or close a window.",
+  description: "Move, resize, minimize or maximize a window to lay out the screen, or close it. No undo.",
   hints: { ...ARRANGES, destructive: true },
   input: z.strictObject({ window_id: windowId, frame: rectSchema.optional(), state: windowStateSchema.optional() }),
   plan({ window_id, frame, state }, scope) {
@@ -53,7 +53,8 @@ const windowArrange = defineTool({
 const appLaunch = defineTool({
   name: "app_launch",
   group: "desktop",
-  description: "Start an app, outside the sandbox, and return its window. On Linux bundle_id is the desktop-file id.",
+  description:
+    "Start an app to drive it, outside the sandbox. Gives its window. On Linux bundle_id is the desktop-file id.",
   hints: OPENS,
   input: z.strictObject({ app_name: appId.optional(), ...openArguments }),
   plan({ app_name, bundle_id = app_name, activate }, scope) {
@@ -74,7 +75,7 @@ function urlEffect(url: URL): Effect {
 const appOpenUrl = defineTool({
   name: "app_open_url",
   group: "desktop",
-  description: "Open a URL in its default app, or in bundle_id. Its host needs a grant.",
+  description: "Show a URL in its default app or bundle_id, outside the sandbox. Its host needs a grant.",
   hints: OPENS,
   input: z.strictObject({ url: z.string().max(8000), ...openArguments }),
   plan({ url, bundle_id, activate }, scope) {
@@ -88,7 +89,7 @@ const appOpenUrl = defineTool({
 const appOpenPath = defineTool({
   name: "app_open_path",
   group: "desktop",
-  description: "Open a file or folder in its default app, or in bundle_id. What could run asks.",
+  description: "Show a file or folder in its default app or bundle_id, outside the sandbox. Asks if it could run.",
   hints: OPENS,
   input: z.strictObject({ path: z.string().min(1).max(4096), ...openArguments }),
   async plan({ path, bundle_id, activate }, scope) {
@@ -113,7 +114,7 @@ const appOpenPath = defineTool({
 const appQuit = defineTool({
   name: "app_quit",
   group: "desktop",
-  description: "Ask an app to quit. It is never forced, so it may ask about unsaved work.",
+  description: "Quit an app when done with it. Never forced: it may ask about unsaved work.",
   hints: { ...ACTS, openWorld: false },
   input: z.strictObject({ bundle_id: appId, ...ignoredArguments }),
   plan: ({ bundle_id }, scope) => drive(scope, { target: { bundle_id }, action: { type: "quit" }, what: "quit it" }),
@@ -122,7 +123,7 @@ const appQuit = defineTool({
 const updateAppWhitelist = defineTool({
   name: "update_app_whitelist",
   group: "desktop",
-  description: "Change the saved list of apps that may be driven unasked. Adding needs approval.",
+  description: "Save which apps may be driven unasked, to spare prompts. Adding asks the user.",
   hints: ARRANGES,
   input: z.strictObject({
     operation: z.enum(["set", "add", "remove"]),

@@ -28,7 +28,7 @@ const uiSnapshot = defineTool({
   name: "ui_snapshot",
   group: "desktop",
   description:
-    "Read a window's visible elements (default: the front one), with refs for ui_act. query filters by text; " +
+    "To read or drive an app: list a window's elements (default: the front one) with refs for ui_act. query filters by text; wait (s) for a match. Read-only; needs a grant." +
     "wait is seconds to wait for a match.",
   hints: LOOKS,
   input: z.strictObject({
@@ -54,7 +54,7 @@ const uiAct = defineTool({
   name: "ui_act",
   group: "desktop",
   description:
-    'Act on a ref from ui_snapshot, or pick a menu item, as ["File","Save"]. select takes an option as value.',
+    'Operate an app by a ref from ui_snapshot, or a menu, as ["File","Save"]. select takes an option as value. No undo.',
   hints: ACTS,
   input: z.strictObject({
     ref: z.string().max(20).optional(),
@@ -84,7 +84,7 @@ const uiAct = defineTool({
 const clipboard = defineTool({
   name: "clipboard",
   group: "desktop",
-  description: "Replace the clipboard with text; without text, read it (a grant of its own).",
+  description: "Copy text, replacing the user's clipboard; without text, read it. Needs a grant.",
   hints: { readOnly: false, destructive: true, openWorld: false },
   input: z.strictObject({ text: z.string().max(1_000_000).optional() }),
   unlogged: ["text"],

@@ -24,7 +24,7 @@ const mouseClick = defineTool({
   name: "mouse_click",
   group: "desktop",
   description:
-    "Click at global points; prefer ui_act. Input tools need a grant for the app. A target (bundle_id, window_id) " +
+    "Click at global x,y where ui_act cannot. No undo. All input needs the app's grant, and a target (bundle_id, window_id) in front or auto_focus. observe gives the state after." +
     "must be in front unless auto_focus. observe returns the state afterwards.",
   hints: ACTS,
   input: z.strictObject({
@@ -47,7 +47,7 @@ const mouseClick = defineTool({
 const mouseMove = defineTool({
   name: "mouse_move",
   group: "desktop",
-  description: "Move the pointer, to hover.",
+  description: "Move the user's pointer, to hover.",
   hints: ARRANGES,
   input: z.strictObject({
     x: coordinate,
@@ -68,7 +68,7 @@ const mouseMove = defineTool({
 const mouseDrag = defineTool({
   name: "mouse_drag",
   group: "desktop",
-  description: "Drag with the left button, to select, move or drop.",
+  description: "Drag with the left button, to select, move or drop. No undo.",
   hints: ACTS,
   input: z.strictObject({
     from_x: coordinate,
@@ -90,7 +90,7 @@ const mouseDrag = defineTool({
 const mouseScroll = defineTool({
   name: "mouse_scroll",
   group: "desktop",
-  description: "Scroll by pixels, at x,y or the pointer. Positive is left and up.",
+  description: "Scroll by pixels to see more, at x,y (moves the pointer). Positive is left and up.",
   hints: ARRANGES,
   input: z.strictObject({
     delta_x: scrollDelta,
@@ -116,7 +116,7 @@ const textInput = defineTool({
   name: "text_input",
   group: "desktop",
   description:
-    "Type any Unicode into the focused field; \\n is Enter. auto pastes over 200 characters, and restores the clipboard.",
+    "Type into the focused field; \\n is Enter. auto pastes over 200 characters, and restores the clipboard. No undo.",
   hints: ACTS,
   input: z.strictObject({
     text: enteredText.min(1),
@@ -136,7 +136,8 @@ const textInput = defineTool({
 const keyChord = defineTool({
   name: "key_chord",
   group: "desktop",
-  description: 'Press a key or shortcut, as ["cmd","s"] (cmd is Ctrl on Linux). Chords that quit or close ask.',
+  description:
+    'Press a key or shortcut, as ["cmd","s"] (cmd is Ctrl on Linux). Chords that quit or close ask. No undo.',
   hints: ACTS,
   input: z.strictObject({ keys: keyNames.min(1), repeat: z.int().min(1).max(200).default(1), ...targetArguments }),
   plan({ keys, repeat, observe, ...target }, scope) {

@@ -21,7 +21,8 @@ function windowLine({ id, app, title, frame, focused, minimized }: Window): stri
 const listWindows = defineTool({
   name: "list_windows",
   group: "desktop",
-  description: "List windows, front first, and displays, to find a target.",
+  description:
+    "List windows, front first, and displays, to find a target (window_id, bundle_id). Read-only; needs a grant.",
   hints: LOOKS,
   input: z.strictObject({ include_minimized: z.boolean().optional(), ...ignoredArguments }),
   plan: ({ include_minimized }) => ({
@@ -47,7 +48,7 @@ const screenCapture = defineTool({
   name: "screen_capture",
   group: "desktop",
   description:
-    "Capture a display, a window or, to zoom, a region. Sensitive apps are blacked out. ui_snapshot costs less.",
+    "See a display, window or (to zoom) region, where ui_snapshot shows too little. Sensitive apps are black. Read-only; needs a grant.",
   hints: LOOKS,
   input: z.strictObject({
     region: rectSchema.optional(),
@@ -93,7 +94,7 @@ async function status(call: Call): Promise<Reply["fields"]> {
 const permissionsStatus = defineTool({
   name: "permissions_status",
   group: "desktop",
-  description: "Check what the OS lets the desktop tools do, and how to fix it. Never prompts.",
+  description: "If a desktop tool fails: show what the OS allows, and the fix. Read-only; never prompts.",
   hints: LOOKS,
   input: z.strictObject(ignoredArguments),
   plan: () => ({

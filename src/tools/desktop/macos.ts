@@ -51,7 +51,7 @@ function planScript(script: string, language: Script["language"], app: App | und
 const applescriptRun: Tool = defineTool({
   ...common,
   name: "applescript_run",
-  description: "Runs AppleScript or JXA once, outside the sandbox, to control scriptable apps. Asks the user. No undo.",
+  description: "Run AppleScript or JXA outside the sandbox, to control scriptable apps. Asks the user. No undo.",
   hints: { readOnly: false, destructive: true, openWorld: true },
   input: z.strictObject({
     script: scriptText,
@@ -68,7 +68,7 @@ const applescriptAppCommand: Tool = defineTool({
   ...common,
   name: "applescript_app_command",
   description:
-    "Runs AppleScript inside one app's tell block, outside the sandbox. May launch it. Asks the user. No undo.",
+    "applescript_run for one app: runs command in its tell block, and may launch it. Asks the user. No undo.",
   hints: { readOnly: false, destructive: true, openWorld: true },
   input: z.strictObject({ command: scriptText, ...namedApp, activate: z.boolean().default(false) }),
   async plan(args, { signal }) {
@@ -83,7 +83,7 @@ const applescriptAppCommand: Tool = defineTool({
 const permissionsProbeAutomation: Tool = defineTool({
   ...common,
   name: "permissions_probe_automation",
-  description: "Tells whether macOS lets scripts control a running app. Use before or after a script. Never prompts.",
+  description: "Before a script, check that macOS lets it control a running app. Read-only.",
   hints: { readOnly: true, destructive: false, openWorld: false },
   input: z.strictObject(namedApp),
   plan(args) {
@@ -98,7 +98,7 @@ const permissionsProbeAutomation: Tool = defineTool({
 const permissionsOpenSettings: Tool = defineTool({
   ...common,
   name: "permissions_open_settings",
-  description: "Opens the System Settings page where the user can give a missing permission. Grants nothing.",
+  description: "Open the System Settings page where the user can give a missing permission. Grants nothing.",
   hints: { readOnly: false, destructive: false, openWorld: false },
   input: z.strictObject({ section: sectionSchema }),
   plan: ({ section }) => ({
