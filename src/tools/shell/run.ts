@@ -17,6 +17,7 @@ import { outcomeFields, sandboxFields } from "./fields.ts";
 
 /** How long what a command started may take to end after it, before it counts as left running. */
 const STRAGGLER_MS = 150;
+const WAIT_PARTS = 5;
 
 type RunArguments = Pick<RunEffect, "command"> & Partial<Omit<RunEffect, "kind" | "cwd">> & { cwd?: string };
 
@@ -98,7 +99,7 @@ async function awaitCommand(started: StartedJob, call: Call): Promise<Reply> {
   const { job } = started;
   const exited = await within(started.exited, call.msLeft(), call.signal);
   const beingStopped = exited && fileSize(job.id, "stop") > 0;
-  const over = exited && (await within(started.over, beingStopped ? call.msLeft() : STRAGGLER_MS, call.signal));
+  const over = exited && (await endsWithin(started, beingStopped ? call.msLeft() : STRAGGLER_MS, call.signal));
   if (call.signal.aborted && !over) return cancel(started, call);
   const ending = over && (await within(started.closed, call.msLeft())) ? await started.closed : undefined;
   if (!ending) await leaveRunning(job.id, call);
@@ -122,6 +123,12 @@ async function awaitCommand(started: StartedJob, call: Call): Promise<Reply> {
     },
     bodies,
   };
+}
+
+/** It waits in parts, since a walk of a large workspace holds up this process, and a late timer fires before any news. */
+async function endsWithin({ over }: StartedJob, ms: number, signal: AbortSignal): Promise<boolean> {
+  for (let part = 0; part < WAIT_PARTS; part++) if (await within(over, ms / WAIT_PARTS, signal)) return true;
+  return false;
 }
 
 async function cancel({ job, closed }: StartedJob, call: Call): Promise<never> {
