@@ -7,6 +7,9 @@ export type Limits = Config["undo"];
 
 export const MB: number = 1 << 20;
 
+/** Files up to this size are copied even past their folder's budget. */
+export const ALWAYS_COPIED_BYTES: number = 64 << 10;
+
 export const SUMMARY_CHARACTERS = 300;
 
 /** The `.git` folder, or bare `NAME.git`, that is this path or holds it. */

@@ -4,7 +4,7 @@ import { HandrailError, toHandrailError } from "../state/errors.ts";
 import { count } from "../state/text.ts";
 import { isInside } from "../view/paths.ts";
 import { captureFile, settledTime } from "./capture.ts";
-import { folderBudget, isGitPack, type Limits, MB } from "./coverage.ts";
+import { ALWAYS_COPIED_BYTES, folderBudget, isGitPack, type Limits, MB } from "./coverage.ts";
 import { type Entry, entryOf, type Skip, sameInode } from "./entry.ts";
 import type { FolderIndex, Node } from "./folder-index.ts";
 import { childPath, isGone, isUnreadable, linkTarget, listNames, statOf } from "./names.ts";
@@ -12,9 +12,6 @@ import { keepByLink, renew } from "./objects.ts";
 import type { Pace } from "./pace.ts";
 import { isRebuildable } from "./rebuildable.ts";
 import { findSuspects } from "./suspects.ts";
-
-/** Files up to this size are copied even past their folder's budget. */
-const ALWAYS_COPIED_BYTES: number = 64 << 10;
 
 /** A reply waits no longer than this for copies of what its command made. The next scan makes the rest. */
 const CLOSING_COPY_MS = 5000;

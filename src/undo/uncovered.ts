@@ -2,7 +2,7 @@ import { accessSync, constants } from "node:fs";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { formatBytes } from "../state/text.ts";
 import { isInside } from "../view/paths.ts";
-import { folderBudget, hiddenIn, isGitPack, MB, outermost } from "./coverage.ts";
+import { ALWAYS_COPIED_BYTES, folderBudget, hiddenIn, isGitPack, MB, outermost } from "./coverage.ts";
 import { skipReasons } from "./entry.ts";
 import { loadedIndexes } from "./folder-index.ts";
 import { ancestors, childPath, isUnreadable, listNames, statOf, toSystem, unlessGone } from "./names.ts";
@@ -44,6 +44,7 @@ export async function whyUncovered(
     const known = loadedIndexes.get(root)?.nodes;
     const waiting = [real];
     let [files, bytes] = [0, 0];
+    let atRisk: string | undefined;
     for (let path = waiting.pop(); path !== undefined; path = waiting.pop()) {
       if (isSliceUsed()) await nextTurn();
       at = path;
@@ -59,8 +60,9 @@ export async function whyUncovered(
       const entry = known?.get(path)?.entry;
       if (!entry?.hash) unlessGone(() => accessSync(toSystem(at), constants.R_OK));
       bytes += stat.size;
-      if (entry?.skip === "budget" || bytes > folderBudget(limits))
-        return `${path} is not copied: ${skipReasons.budget}`;
+      if (stat.size > ALWAYS_COPIED_BYTES) atRisk = path;
+      if (atRisk && (entry?.skip === "budget" || bytes > folderBudget(limits)))
+        return `${atRisk} is not copied: ${skipReasons.budget}`;
     }
     return undefined;
   } catch (error) {
