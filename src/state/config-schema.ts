@@ -15,7 +15,7 @@ export const configSchema = z.strictObject({
   call_timeout_seconds: positive.max(3600).default(50).describe("The longest that one call takes."),
   jobs: z
     .strictObject({
-      max_log_mb: positive.default(256).describe("A job whose output passes this size is stopped."),
+      max_log_mb: positive.default(256).describe("A job whose output reaches this size is stopped."),
       keep_days: positive.default(7).describe("How long the logs of ended jobs are kept."),
       keep_count: z.int().positive().default(1000).describe("How many ended jobs are kept."),
       keep_total_mb: positive.default(2048).describe("How much the logs of ended jobs may take together."),
