@@ -16,7 +16,7 @@ for (const [name, size] of Object.entries(FULL)) program.option(`--${name} <n>`,
 program.parse();
 if (process.platform !== "linux") program.error("The stress run reads /proc and mounts disks, so it needs Linux.");
 
-const { quick, ...chosen } = program.opts<Partial<Sizes> & { quick?: boolean }>();
+const { quick, ...chosen } = program.opts<Partial<Sizes>>();
 const sizes: Sizes = { ...(quick ? QUICK : FULL), ...chosen };
 const parts: readonly Part[] = program.args.length > 0 ? program.processedArgs[0] : PARTS;
 

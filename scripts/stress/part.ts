@@ -4,7 +4,7 @@ import { fuzzConfig } from "./config.ts";
 import { damage } from "./damage.ts";
 import { disks } from "./disks.ts";
 import { kills } from "./kills.ts";
-import { limits } from "./limits.ts";
+import { limits } from "./limits/index.ts";
 import { load } from "./load.ts";
 import type { Part } from "./plan.ts";
 import { fuzzSockets } from "./sockets.ts";

@@ -15,9 +15,11 @@ export const FULL = {
   /** The longest that one part may take. */
   minutes: 30,
 };
-export type Sizes = typeof FULL;
+/** `quick` leaves out the costly limits, and the checks of time. */
+export type Sizes = typeof FULL & { quick?: boolean };
 
 export const QUICK: Sizes = {
+  quick: true,
   seed: 1,
   servers: 2,
   width: 16,

@@ -4,6 +4,10 @@ import fc from "fast-check";
 export interface Schema {
   type?: string | string[];
   enum?: unknown[];
+  minimum?: number;
+  maximum?: number;
+  maxLength?: number;
+  maxItems?: number;
   const?: unknown;
   anyOf?: Schema[];
   oneOf?: Schema[];
