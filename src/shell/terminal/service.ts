@@ -19,14 +19,16 @@ const MAX_TERMINALS = 64;
 /** Owns the terminals, and watches their jobs, so that both outlive the server that asked for them. */
 export function terminalService(hooks: OversightHooks): Service {
   const sessions = new Map<string, Session>();
+  let starting = 0;
 
   async function start(request: protocol.StartRequest, signal: AbortSignal): Promise<{ job: Job; pid: number }> {
     const { launch, outline } = request;
     let session: Session | undefined;
     let shell: WaitingShell | undefined;
+    if (sessions.size + starting >= MAX_TERMINALS)
+      throw new HandrailError("LIMIT_REACHED", `${MAX_TERMINALS} terminals are open. End one with kill_background.`);
+    starting++;
     try {
-      if (sessions.size >= MAX_TERMINALS)
-        throw new HandrailError("LIMIT_REACHED", `${MAX_TERMINALS} terminals are open. End one with kill_background.`);
       session = await Session.open();
       shell = await startShell(launch, { split: false, maxLogBytes: outline.maxLogBytes, terminal: session.pty });
       session.logTo(shell.id, outline.maxLogBytes);
@@ -43,6 +45,8 @@ export function terminalService(hooks: OversightHooks): Service {
       shell?.discard();
       session?.close();
       throw error;
+    } finally {
+      starting--;
     }
   }
 
