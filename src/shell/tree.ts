@@ -60,6 +60,13 @@ export function leftNothing({ init }: Job): boolean {
   return !isAlive(init) || (childrenOf(pidOf(init)).length === 0 && !outlastsKill(pidOf(init)));
 }
 
+/** Whether a command that has exited left a process. The relays that store its output are the wrapper's, and do not count. */
+export async function leftProcess(job: Job): Promise<boolean> {
+  if (job.init) return !leftNothing(job);
+  const relays = (await listProcesses()).filter(({ parent }) => parent === pidOf(job.wrapper));
+  return (await hostMembers(job)).some((member) => !relays.some(({ pid }) => pid === member));
+}
+
 function outlastsKill(init: number): boolean {
   sendSignal(init, "SIGKILL");
   return childrenOf(init).length > 0;

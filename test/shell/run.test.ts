@@ -1,8 +1,9 @@
 import { execFileSync, spawnSync } from "node:child_process";
-import { readdirSync, readFileSync, statSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { rgPath } from "@vscode/ripgrep";
 import { expect, test } from "vitest";
+import { within } from "../../src/shell/within.ts";
 import { describeUnless, missing } from "../support/needs.ts";
 import { world } from "../support/world.ts";
 import { eventually, inBothPlaces, noSandbox, processesWith, setUp, uniqueSleep } from "./support.ts";
@@ -92,6 +93,21 @@ inBothPlaces((mode) => {
       expect((await agent.call("kill_background", { job_id })).fields.status).toBe("killed");
       expect(processesWith(sleep)).toEqual([]);
     }
+  });
+
+  test("a command whose output is slow to be stored is not taken for one that left a process", async () => {
+    const { w, run } = await setUp(mode);
+    const call = run("touch started; until [ -e go ]; do sleep 0.05; done; echo last");
+    await eventually(() => existsSync(join(w.workspace, "started"))).toBe(true);
+    const relays = () => processesWith(`tee -a ${w.state}/jobs`).filter((line) => /^ *\d+ \S+tee /.test(line));
+    await eventually(relays).toHaveLength(2);
+    const pids = relays().map((line) => Number.parseInt(line, 10));
+    for (const pid of pids) process.kill(pid, "SIGSTOP");
+    w.write("go", "");
+    await within(call, 700);
+    for (const pid of pids) process.kill(pid, "SIGCONT");
+    const { fields, bodies } = await call;
+    expect([fields.job_id, fields.changed, bodies.stdout]).toEqual([undefined, "A go, A started", "last\n"]);
   });
 
   test("a timeout ends the whole tree and keeps the output", async () => {

@@ -6,6 +6,7 @@ import { jobState } from "../../shell/list.ts";
 import { readStream } from "../../shell/output.ts";
 import { fileSize, jobFile } from "../../shell/record.ts";
 import { type JobRequest, type StartedJob, startJob } from "../../shell/start.ts";
+import { leftProcess } from "../../shell/tree.ts";
 import { alertBroker } from "../../shell/watch.ts";
 import { within } from "../../shell/within.ts";
 import { HandrailError, ignoring, toHandrailError } from "../../state/errors.ts";
@@ -17,7 +18,8 @@ import { outcomeFields, sandboxFields } from "./fields.ts";
 
 /** How long what a command started may take to end after it, before it counts as left running. */
 const STRAGGLER_MS = 150;
-const WAIT_PARTS = 5;
+/** How long a busy computer may take to store the last output of a command that left nothing. */
+const DRAIN_MS = 3000;
 
 type RunArguments = Pick<RunEffect, "command"> & Partial<Omit<RunEffect, "kind" | "cwd">> & { cwd?: string };
 
@@ -98,8 +100,7 @@ async function leaveRunning(id: string, call: Call): Promise<void> {
 async function awaitCommand(started: StartedJob, call: Call): Promise<Reply> {
   const { job } = started;
   const exited = await within(started.exited, call.msLeft(), call.signal);
-  const beingStopped = exited && fileSize(job.id, "stop") > 0;
-  const over = exited && (await endsWithin(started, beingStopped ? call.msLeft() : STRAGGLER_MS, call.signal));
+  const over = exited && (await treeEnds(started, call));
   if (call.signal.aborted && !over) return cancel(started, call);
   const ending = over && (await within(started.closed, call.msLeft())) ? await started.closed : undefined;
   if (!ending) await leaveRunning(job.id, call);
@@ -125,10 +126,11 @@ async function awaitCommand(started: StartedJob, call: Call): Promise<Reply> {
   };
 }
 
-/** It waits in parts, since a walk of a large workspace holds up this process, and a late timer fires before any news. */
-async function endsWithin({ over }: StartedJob, ms: number, signal: AbortSignal): Promise<boolean> {
-  for (let part = 0; part < WAIT_PARTS; part++) if (await within(over, ms / WAIT_PARTS, signal)) return true;
-  return false;
+/** Waits for the rest of a job whose command has exited, unless that is going to stay. */
+async function treeEnds({ job, over }: StartedJob, { msLeft, signal }: Call): Promise<boolean> {
+  if (fileSize(job.id, "stop") > 0) return within(over, msLeft(), signal);
+  if (await within(over, STRAGGLER_MS, signal)) return true;
+  return !(await leftProcess(job)) && within(over, Math.min(DRAIN_MS, msLeft()), signal);
 }
 
 async function cancel({ job, closed }: StartedJob, call: Call): Promise<never> {
