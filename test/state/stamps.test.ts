@@ -48,15 +48,15 @@ test("a link is stamped itself, and what is missing is marked", async () => {
   expect((await stampOf(`${workspace}/gone`, `${workspace}/gone/file`))[0]).toBe(-1);
 });
 
-test("the worker keeps two lists apart for a server that was started before an upgrade, and names no folder", async () => {
-  const { write } = world();
+test("the worker keeps two lists apart", async () => {
+  const { write, workspace } = world();
   const [one, other] = [write("one", "1"), write("other", "22")];
   const worker = new Worker("./dist/lstat.worker.cjs");
   onTestFinished(async () => void (await worker.terminate()));
   async function pass(key: string, paths?: string[]) {
     const progress = new Int32Array(new SharedArrayBuffer(8));
     const stamps = new Float64Array(new SharedArrayBuffer(8 * STAMP));
-    worker.postMessage({ key, paths, progress, stamps });
+    worker.postMessage({ key, root: workspace, paths, progress, stamps });
     await expect.poll(() => Atomics.load(progress, 1), { timeout: 10_000 }).toBe(1);
     return [...stamps];
   }
