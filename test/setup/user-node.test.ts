@@ -1,4 +1,4 @@
-import { copyFileSync, existsSync, mkdirSync, readlinkSync } from "node:fs";
+import { copyFileSync, existsSync, mkdirSync, readlinkSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { describeUnless, missing } from "../support/needs.ts";
@@ -12,6 +12,8 @@ describeUnless(missing("bwrap"), "in a client's built-in Node", () => {
     const installed = join(w.home, ".volta/tools/image/node/22.0.0/bin");
     mkdirSync(installed, { recursive: true });
     copyFileSync(process.execPath, join(installed, "node"));
+    // Homebrew's and conda's builds load libraries from beside their `bin`.
+    symlinkSync(join(process.execPath, "../../lib"), join(installed, "../lib"));
     w.write("bin/node", `#!/bin/sh\ntouch ${w.root}/planted-ran`, 0o755);
     const old = join(w.home, ".nvm/versions/node/v20.9.0/bin");
     w.write(join(old, "node"), `#!/bin/sh\necho 20.9.0; echo ${old}/node`, 0o755);
