@@ -52,8 +52,9 @@ function withinLimits<T>(size: number, work: () => T): T | undefined {
     timedContext ??= createContext();
     return runInContext("work()", Object.assign(timedContext, { work }), { timeout: MAX_SECONDS * 1000 });
   } catch (error) {
-    // A limit was passed, or the stack overflowed.
-    if (error instanceof RangeError || Object(error).code === "ERR_SCRIPT_EXECUTION_TIMEOUT") return undefined;
+    // A limit was passed, or the stack overflowed. V8 calls that a syntax error where it was compiling a regex.
+    if (error instanceof RangeError || String(error).endsWith("Stack overflow")) return undefined;
+    if (Object(error).code === "ERR_SCRIPT_EXECUTION_TIMEOUT") return undefined;
     throw error;
   }
 }
