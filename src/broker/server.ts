@@ -1,11 +1,12 @@
 import { once } from "node:events";
-import { rmSync, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import { createServer, type Socket } from "node:net";
 import * as z from "zod";
 import { freshController } from "../state/abort.ts";
 import { compiled } from "../state/compiled.ts";
 import { HandrailError, toHandrailError } from "../state/errors.ts";
 import { withLock } from "../state/lock.ts";
+import { removeFile } from "../state/remove.ts";
 import type { Handler, Service } from "./method.ts";
 import { registerBroker } from "./registry.ts";
 import { connectTo, onMessages, type Response, requestSchema, socketPath } from "./wire.ts";
@@ -27,7 +28,7 @@ export function openBroker(makeServices: () => Service[], idleMs = IDLE_MS): Pro
     const rival = await connectTo(path);
     rival?.destroy();
     if (rival) return undefined;
-    rmSync(path, { force: true });
+    removeFile(path);
     return listen(path, makeServices(), idleMs);
   });
 }
@@ -80,7 +81,7 @@ async function listen(path: string, services: Service[], idleMs: number): Promis
       else socket.end(`${JSON.stringify({ bye: true })}\n`);
     }
     await Promise.allSettled(services.map(async (service) => service.close?.()));
-    rmSync(marker, { force: true });
+    removeFile(marker);
   });
 
   return {

@@ -3,6 +3,7 @@ import * as fs from "node:fs";
 import { basename, dirname } from "node:path";
 import { promisify } from "node:util";
 import { errno, HandrailError, ignoring } from "../state/errors.ts";
+import { removeFile } from "../state/remove.ts";
 import { count } from "../state/text.ts";
 import { type PinnedFolder, pinFolder } from "../view/pin.ts";
 import { isGitHook } from "../view/protected.ts";
@@ -25,7 +26,7 @@ export async function replaceFile(place: Place, bytes: Buffer, old?: OpenFile): 
   let fd: number | undefined;
   try {
     if (old) requireWritable(place, folder.at(name), old.stats);
-    discard(folder, draft);
+    removeFile(folder.at(draft));
     // Git skips a hook that is not executable, and no confined command can chmod one.
     const isNewHook = !old && isGitHook(place.real) && bytes.toString("latin1", 0, 2) === "#!";
     const mode = old ? 0o600 : isNewHook ? 0o777 : 0o666;
@@ -43,16 +44,12 @@ export async function replaceFile(place: Place, bytes: Buffer, old?: OpenFile): 
     if (isNewHook) return "It is executable, as a hook must be, and needs no chmod.";
     return old && lossNote(old.stats, attributesKept, groupKept);
   } catch (error) {
-    if (fd !== undefined) discard(folder, draft);
+    if (fd !== undefined) removeFile(folder.at(draft));
     throw explain(place, error);
   } finally {
     if (fd !== undefined) fs.closeSync(fd);
     folder.close();
   }
-}
-
-function discard(folder: PinnedFolder, draft: string): void {
-  if (fs.lstatSync(folder.at(draft), { throwIfNoEntry: false })) fs.unlinkSync(folder.at(draft));
 }
 
 async function fill(fd: number, bytes: Buffer): Promise<void> {

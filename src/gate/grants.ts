@@ -1,4 +1,4 @@
-import { rmSync, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import { basename, resolve } from "node:path";
 import * as z from "zod";
 import { writeAtomic } from "../state/atomic.ts";
@@ -9,6 +9,7 @@ import { withLock } from "../state/lock.ts";
 import { type Grant, grantSchema } from "../state/policy.ts";
 import { isAlive } from "../state/process.ts";
 import { listRecords, readRecord } from "../state/records.ts";
+import { removeFile } from "../state/remove.ts";
 import { watchedFile } from "../state/watched.ts";
 
 /** A server's short grants stay on disk this long after it exits, for the jobs that it left running. */
@@ -62,7 +63,7 @@ export async function addShortGrants(sessionId: string, grants: Grant[]): Promis
   await changeShortGrants(sessionId, (held) => [...held, ...grants].filter(isFirst));
   for (const id of sessionIds()) {
     const age = Date.now() - (statSync(fileOf(id), { throwIfNoEntry: false })?.mtimeMs ?? 0);
-    if (age > KEEP_AFTER_EXIT_MS && !isAlive(id)) rmSync(fileOf(id), { force: true });
+    if (age > KEEP_AFTER_EXIT_MS && !isAlive(id)) removeFile(fileOf(id));
   }
 }
 

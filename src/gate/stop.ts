@@ -1,10 +1,11 @@
-import { rmSync, statSync, watch } from "node:fs";
+import { statSync, watch } from "node:fs";
 import * as z from "zod";
 import { createAtomic } from "../state/atomic.ts";
 import { HandrailError } from "../state/errors.ts";
 import { ensureStateFolder, statePath } from "../state/folders.ts";
 import { handrailCommand } from "../state/programs.ts";
 import { readRecord } from "../state/records.ts";
+import { removeFile } from "../state/remove.ts";
 
 /** What the agent passes to `approve_command` to ask the human to resume. */
 export const RESUME_ID = "resume";
@@ -34,7 +35,7 @@ export function setStop(by: string): void {
 
 export function clearStop(): void {
   unwritten = undefined;
-  rmSync(latchFile, { force: true });
+  removeFile(latchFile);
 }
 
 export function stoppedError({ by, at }: Latch): HandrailError {

@@ -1,5 +1,6 @@
-import { linkSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { linkSync, renameSync, writeFileSync } from "node:fs";
 import { ignoring } from "./errors.ts";
+import { removeFile } from "./remove.ts";
 
 let drafts = 0;
 
@@ -9,7 +10,7 @@ function withDraft<T>(path: string, data: string | Uint8Array, mode: number, pub
     writeFileSync(draft, data, { mode });
     return publish(draft);
   } catch (error) {
-    rmSync(draft, { force: true });
+    removeFile(draft);
     throw error;
   }
 }
@@ -26,7 +27,7 @@ export function createAtomic(path: string, data: string | Uint8Array): boolean {
       linkSync(draft, path);
       return true;
     });
-    rmSync(draft);
+    removeFile(draft);
     return created ?? false;
   });
 }

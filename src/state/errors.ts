@@ -82,7 +82,7 @@ export function toHandrailError(error: unknown, path?: string): HandrailError {
     return new HandrailError(known[0], `${known[1]}${where ? `: ${where}` : ""}. ${known[2]}`);
   }
   const message = error instanceof Error ? error.message : String(error);
-  return code?.match(/^E[A-Z0-9]+$/)
+  return code?.match(/^E[A-Z0-9]+$/) || (error instanceof Error && "syscall" in error)
     ? new HandrailError("IO_ERROR", `${message}.`)
     : new HandrailError("INTERNAL", `${message}. This is a fault in Handrail; please report it.`);
 }

@@ -1,20 +1,12 @@
 import { createHash, randomUUID } from "node:crypto";
-import {
-  appendFileSync,
-  closeSync,
-  openSync,
-  renameSync,
-  rmSync,
-  statSync,
-  truncateSync,
-  writeFileSync,
-} from "node:fs";
+import { appendFileSync, closeSync, openSync, renameSync, statSync, truncateSync, writeFileSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import * as z from "zod";
 import { writeAtomic } from "../state/atomic.ts";
 import { ensureStateFolder, statePath } from "../state/folders.ts";
 import { withLock } from "../state/lock.ts";
 import { parseJson } from "../state/records.ts";
+import { removeFile } from "../state/remove.ts";
 import { type Entry, entrySchema, identical } from "./entry.ts";
 import { childPath, type SystemPath, toSystem } from "./names.ts";
 import { readPiece, SMALL_BYTES } from "./objects.ts";
@@ -177,14 +169,14 @@ export class FolderIndex {
       }
       renameSync(draft, this.file);
     } finally {
-      rmSync(draft, { force: true });
+      removeFile(draft);
     }
     this.history = history.filter((batch) => batch.was.length > 0);
     this.markRead(nodes.length);
   }
 
   remove(): void {
-    rmSync(this.file, { force: true });
+    removeFile(this.file);
   }
 
   private begin(): void {

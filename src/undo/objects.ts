@@ -11,7 +11,6 @@ import {
   readFileSync,
   readSync,
   renameSync,
-  rmSync,
   type Stats,
   statfsSync,
   statSync,
@@ -23,6 +22,7 @@ import { promisify } from "node:util";
 import { writeAtomic } from "../state/atomic.ts";
 import { errno, HandrailError, ignoring } from "../state/errors.ts";
 import { ensureStateFolder, statePath } from "../state/folders.ts";
+import { removeFile } from "../state/remove.ts";
 import { type Entry, entryOf, sameTime } from "./entry.ts";
 import { ancestors, namesIn, pinned, throughDescriptor } from "./names.ts";
 import { Pace } from "./pace.ts";
@@ -130,7 +130,7 @@ export async function keepLarge(fd: number, path: string, size: number): Promise
     growth.bytes += copy.size;
     return copy;
   } finally {
-    rmSync(draft, { force: true });
+    removeFile(draft);
   }
 }
 

@@ -1,8 +1,9 @@
-import { linkSync, lstatSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { linkSync, lstatSync, renameSync, writeFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { ignoring } from "../state/errors.ts";
 import { statePath } from "../state/folders.ts";
 import { withLock } from "../state/lock.ts";
+import { removeFile } from "../state/remove.ts";
 import { type ChangeSet, changePath, changesFolder, firstId, lastId, readChange, setFirstId } from "./change-log.ts";
 import { type Limits, MB } from "./coverage.ts";
 import type { Entry } from "./entry.ts";
@@ -158,7 +159,7 @@ async function markSets(rules: PruneRules, openSince: number, used: Usage, pace:
     .map(Number)
     .filter((id) => id < keepFrom);
   for (const id of old.sort((a, b) => a - b)) {
-    rmSync(changePath(id), { force: true });
+    removeFile(changePath(id));
     if (pace.due()) await pace.rest();
   }
   return old.length;
@@ -182,7 +183,7 @@ async function sweep(used: Usage, before: number, pace: Pace): Promise<number> {
     renameSync(path, doomed);
     if (lstatSync(doomed).mtimeMs === stat.mtimeMs) freed += stat.size;
     else ignoring(["EEXIST"], () => linkSync(doomed, path));
-    rmSync(doomed);
+    removeFile(doomed);
   }
   return freed;
 }

@@ -1,8 +1,8 @@
-import { rmSync } from "node:fs";
 import type { Command } from "commander";
 import { pruneJobs } from "../../shell/prune.ts";
 import { idsIn, indexFolders } from "../../shell/record.ts";
 import { auditFiles, auditHuman } from "../../state/audit.ts";
+import { removeFile } from "../../state/remove.ts";
 import { count, formatBytes, oneLine } from "../../state/text.ts";
 import { purgeChanges } from "../../undo/prune.ts";
 import { confirm } from "../terminal.ts";
@@ -26,7 +26,7 @@ async function purge({ audit, yes }: { audit?: boolean; yes?: boolean }): Promis
   await confirm("Delete every change set and the logs of ended jobs?", yes || !process.stdin.isTTY);
   const { sets, bytes, busy } = await purgeChanges(idsIn(indexFolders.open).length > 0);
   await pruneJobs({ keep_count: 0, keep_days: 0, keep_total_mb: 0, max_log_mb: 0 });
-  if (audit) for (const file of auditFiles.slice(1)) rmSync(file, { force: true });
+  if (audit) for (const file of auditFiles.slice(1)) removeFile(file);
   auditHuman("purge", "cli", { audit });
   const logs = audit ? "the logs of ended jobs and the rotated audit logs" : "the logs of ended jobs";
   console.log(`Deleted ${count(sets, "change set")}, ${formatBytes(bytes)} of copies, and ${logs}.`);

@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { existsSync, rmSync, statfsSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, statfsSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { connectOrStart } from "../../broker/start.ts";
 import { findDialogProgram } from "../../gate/approvals/dialog-programs.ts";
@@ -12,6 +12,7 @@ import type { Check } from "../../state/doctor-check.ts";
 import { configFile, ensureSocketFolder, ensureStateFolder, expandHome, stateFolder } from "../../state/folders.ts";
 import { isSupportedNode, oldestNode } from "../../state/install.ts";
 import { handrailCommand } from "../../state/programs.ts";
+import { removeFile } from "../../state/remove.ts";
 import { formatBytes, shellQuote } from "../../state/text.ts";
 
 const LOW_DISK_BYTES = 500 * 1024 * 1024;
@@ -60,7 +61,7 @@ function state(): Finding {
   try {
     writeFileSync(probe, "probe");
   } finally {
-    rmSync(probe, { force: true });
+    removeFile(probe);
   }
   ensureSocketFolder();
   if (statSync(stateFolder).mode & 0o077) {

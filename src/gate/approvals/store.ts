@@ -1,5 +1,5 @@
 import { createHash, randomBytes } from "node:crypto";
-import { readdirSync, rmSync, statSync } from "node:fs";
+import { readdirSync, statSync } from "node:fs";
 import * as z from "zod";
 import { createAtomic, writeAtomic } from "../../state/atomic.ts";
 import { HandrailError } from "../../state/errors.ts";
@@ -8,6 +8,7 @@ import { withLock } from "../../state/lock.ts";
 import { grantSchema, ruleSchema } from "../../state/policy.ts";
 import { isAlive, thisProcess } from "../../state/process.ts";
 import { readRecord } from "../../state/records.ts";
+import { removeFile } from "../../state/remove.ts";
 import { watchedFile } from "../../state/watched.ts";
 
 /*
@@ -164,7 +165,7 @@ export function takeShowing(id: string): boolean {
 }
 
 export function giveUpShowing(id: string): void {
-  rmSync(fileOf(id, "shown"), { force: true });
+  removeFile(fileOf(id, "shown"));
 }
 
 /** The server has done what it can to show a held connection. */
@@ -184,7 +185,7 @@ export function recentDenials(withinMs: number): number {
 /** A request is older than its other parts, so it goes first and nothing can be claimed twice. */
 export function pruneApprovals(): void {
   const requestsFirst = listFiles().sort((a, b) => Number(b.endsWith(".request")) - Number(a.endsWith(".request")));
-  for (const file of requestsFirst) if (ageOf(file) > KEEP_MS) rmSync(statePath("approvals", file), { force: true });
+  for (const file of requestsFirst) if (ageOf(file) > KEEP_MS) removeFile(statePath("approvals", file));
 }
 
 function listFiles(): string[] {

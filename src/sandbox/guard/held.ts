@@ -1,11 +1,12 @@
 import { randomUUID } from "node:crypto";
-import { chmodSync, copyFileSync, readdirSync, renameSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { chmodSync, copyFileSync, readdirSync, renameSync, symlinkSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import * as z from "zod";
 import { writeAtomic } from "../../state/atomic.ts";
 import { errno, ignoring } from "../../state/errors.ts";
 import { ensureStateFolder, statePath } from "../../state/folders.ts";
 import { readRecord } from "../../state/records.ts";
+import { removeFile } from "../../state/remove.ts";
 import { entryAt, followLinks, isInside } from "../../view/paths.ts";
 import { type PinnedFolder, pinFolder } from "../../view/pin.ts";
 import { readSmallFile } from "../small-file.ts";
@@ -45,7 +46,7 @@ export function setAside(held: Held, replacement: Content | undefined): void {
     else if (entryAt(folder.at(name))?.isFile()) move(folder.at(name), kept);
     writeAtomic(`${kept}.json`, JSON.stringify(held));
     if (replacement) replace(folder, name, replacement);
-    else rmSync(folder.at(name), { force: true });
+    else removeFile(folder.at(name));
   });
 }
 
@@ -79,7 +80,7 @@ export function putBack({ held, content }: Proposal): void {
   noteAgreed(held.path, agreed, versionAt(held.path));
   pinFolder(dirname(held.path), { create: true }).close();
   inFolderOf(held.path, (folder, name) => replace(folder, name, content));
-  for (const suffix of [".json", ""]) rmSync(join(heldFolder, idOf(held) + suffix), { force: true });
+  for (const suffix of [".json", ""]) removeFile(join(heldFolder, idOf(held) + suffix));
 }
 
 /** For a file that is too large or too locked to have been copied. */
@@ -100,7 +101,7 @@ function replace(folder: PinnedFolder, name: string, { kind, mode, data }: Conte
     else writeFileSync(draft, data, { mode, flag: "wx" });
     renameSync(draft, folder.at(name));
   } finally {
-    rmSync(draft, { force: true });
+    removeFile(draft);
   }
 }
 

@@ -1,11 +1,12 @@
 import { createHash } from "node:crypto";
-import { readFileSync, readlinkSync, rmSync } from "node:fs";
+import { readFileSync, readlinkSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
 import { writeAtomic } from "../../state/atomic.ts";
 import { ignoring } from "../../state/errors.ts";
 import { ensureStateFolder, statePath } from "../../state/folders.ts";
 import { listRecords } from "../../state/records.ts";
+import { removeFile } from "../../state/remove.ts";
 import { entryAt } from "../../view/paths.ts";
 import { readSmallFile } from "../small-file.ts";
 import { StampCache } from "./stamp.ts";
@@ -67,8 +68,7 @@ export function tidyCopies(): boolean {
   versions.clear();
   const folder = statePath("guard", "copies");
   for (const name of listRecords(folder)) {
-    if (tidiedAt - (entryAt(join(folder, name))?.mtimeMs ?? tidiedAt) > KEEP_MS)
-      rmSync(join(folder, name), { force: true });
+    if (tidiedAt - (entryAt(join(folder, name))?.mtimeMs ?? tidiedAt) > KEEP_MS) removeFile(join(folder, name));
   }
   return true;
 }

@@ -1,8 +1,9 @@
-import { readFileSync, rmSync, statSync } from "node:fs";
+import { readFileSync, statSync } from "node:fs";
 import * as z from "zod";
 import { writeAtomic } from "../../state/atomic.ts";
 import { ensureStateFolder, statePath } from "../../state/folders.ts";
 import { parseJson } from "../../state/records.ts";
+import { removeFile } from "../../state/remove.ts";
 
 const KEPT = 20;
 
@@ -32,7 +33,7 @@ export class Obstacles {
   }
 
   remove(): void {
-    rmSync(fileOf(this.#sessionId), { force: true });
+    removeFile(fileOf(this.#sessionId));
   }
 
   #without(target: string): Obstacle[] {

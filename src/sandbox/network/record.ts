@@ -1,11 +1,12 @@
 import { randomUUID } from "node:crypto";
-import { readdirSync, renameSync, rmSync } from "node:fs";
+import { readdirSync, renameSync } from "node:fs";
 import * as z from "zod";
 import { writeAtomic } from "../../state/atomic.ts";
 import { ignoring } from "../../state/errors.ts";
 import { ensureStateFolder, statePath } from "../../state/folders.ts";
 import { isAlive, thisProcess } from "../../state/process.ts";
 import { readRecord } from "../../state/records.ts";
+import { removeFile } from "../../state/remove.ts";
 import { memberSchema } from "./protocol.ts";
 
 const recordSchema = z.object({
@@ -54,7 +55,7 @@ export function claimAbandoned(): { file: string; record: NetworkRecord }[] {
     const file = newRecordFile();
     ignoring(["ENOENT"], () => renameSync(statePath("network", name), file));
     const record = readNetwork(file);
-    if (!record) rmSync(file, { force: true });
+    if (!record) removeFile(file);
     return record ? [{ file, record }] : [];
   });
 }

@@ -1,8 +1,8 @@
 import { randomBytes, timingSafeEqual } from "node:crypto";
-import { rmSync } from "node:fs";
 import type { Socket } from "node:net";
 import { isGranted, localPorts } from "../../state/hosts.ts";
 import { isAlive, thisProcess } from "../../state/process.ts";
+import { removeFile } from "../../state/remove.ts";
 import { Door } from "./door.ts";
 import { Loopback } from "./loopback.ts";
 import { reenter, tokenOfClient, tokensInUse } from "./occupants.ts";
@@ -81,7 +81,7 @@ export class WorkspaceNetwork {
     await this.#inside?.loopback.close();
     if (this.inUse) return;
     for (const outbound of this.#members) outbound.forget();
-    rmSync(this.#file, { force: true });
+    removeFile(this.#file);
   }
 
   /** Opens what is not open: at first use, after a broker's crash, or where the door was killed. */
