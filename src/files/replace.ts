@@ -5,7 +5,7 @@ import { promisify } from "node:util";
 import { errno, HandrailError, ignoring } from "../state/errors.ts";
 import { removeFile } from "../state/remove.ts";
 import { count } from "../state/text.ts";
-import { type PinnedFolder, pinFolder } from "../view/pin.ts";
+import { pinFolder } from "../view/pin.ts";
 import { isGitHook } from "../view/protected.ts";
 import { nativeFiles } from "./native.ts";
 import { type OpenFile, type Place, SYNC_BYTES } from "./open.ts";
