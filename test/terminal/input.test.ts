@@ -77,7 +77,8 @@ describeUnless(needs("python3"), "what wait_for matches", () => {
       const reply = await python.send({ ...input, wait_for: "oldnews", wait: 0.3 });
       expect(reply.fields, reply.text).toHaveProperty("not_matched");
     }
-    expect((await python.send({ keys: ["enter"], wait_for: "oldnews" })).fields.matched).toBe("'oldnews'");
+    // With the prompt that follows, or the next wait might take that one for its own.
+    expect((await python.send({ keys: ["enter"], wait_for: "oldnews'\n>>> " })).fields.matched).toBe("'oldnews'");
     const last = await python.enter("time.sleep(0.1)\ntime.sleep(0.1); 1 + 1", "^>>> $");
     expect(last.bodies.screen).toMatch(/\n2\n>>>$/);
     const long = await python.enter(`len('${"7".repeat(300)}')`, "\\d+");

@@ -18,7 +18,7 @@ describeUnless(needs("python3", "less"), "typing is no way around the rules", ()
     const shell = await open(BASH, READY);
     const refused = async (input: object) => {
       expect((await shell.send(input)).code).toBe("FORBIDDEN");
-      await shell.send({ keys: ["ctrl+c"], wait_for: READY });
+      await shell.dropLine();
     };
     await refused({ text: "touch x\n" });
     await refused({ text: "ouch x", keys: ["Home", "t", "ctrl+m"] });
@@ -56,7 +56,7 @@ describeUnless(needs("python3", "less"), "typing is no way around the rules", ()
         agents[index * (round % 2)].call("send_input", { job_id: shell.job_id, text }),
       );
       for (const { code } of await Promise.all(pieces)) expect([undefined, "FORBIDDEN"]).toContain(code);
-      await shell.send({ keys: ["ctrl+c"], wait_for: READY });
+      await shell.dropLine();
     }
     const lines = Array.from({ length: 10 }, (_, n) => `echo ${n} >> all\n`);
     await Promise.all(lines.map((text) => shell.send({ text })));

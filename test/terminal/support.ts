@@ -27,7 +27,13 @@ export async function openIn(agent: Agent, command: string, ready?: string, more
     expect(reply.fields, reply.text).toHaveProperty("matched");
     return reply;
   };
-  return { job_id, first, read, send, enter, end: () => read({ wait: 40 }) };
+  /** Drops the line at a bash prompt. Bash can lose a Ctrl-C that comes before it has begun to wait for keys. */
+  const dropLine = async () => {
+    await send({});
+    const reply = await send({ keys: ["ctrl+c"], wait_for: READY });
+    expect(reply.fields, reply.text).toHaveProperty("matched");
+  };
+  return { job_id, first, read, send, enter, dropLine, end: () => read({ wait: 40 }) };
 }
 
 export const BASH = "PS1='ready$ ' bash --norc";
