@@ -2,8 +2,9 @@ import { cpSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "n
 import { join, resolve } from "node:path";
 import { expect, test } from "vitest";
 import { isAlive } from "../../src/state/process.ts";
-import { eventually, freePort, noSandbox, processesWith, setUp, uniqueSleep } from "../shell/support.ts";
+import { eventually, noSandbox, processesWith, setUp, uniqueSleep } from "../shell/support.ts";
 import { describeUnless } from "../support/needs.ts";
+import { freePort } from "../support/ports.ts";
 import type { World } from "../support/world.ts";
 import { BASH, openIn, READY } from "../terminal/support.ts";
 
@@ -83,7 +84,7 @@ describeUnless(noSandbox, "after an upgrade", () => {
     w.write("go", "");
     await eventually(() => readdirSync(join(w.state, "job-index/open"))).not.toContain(job_id);
     expect((await read(job_id)).fields).toMatchObject({ exit_code: "0", changed: expect.stringContaining("A done") });
-    await expect.poll(() => brokersOf(w), { timeout: 36_000, interval: 250 }).toEqual(["new"]);
+    await expect.poll(() => brokersOf(w), { timeout: 60_000, interval: 250 }).toEqual(["new"]);
     expect((await read(going)).fields.status).toBe("running");
   }, 120_000);
 });

@@ -1,12 +1,14 @@
 // The whole path, as an agent and its human meet it.
+
 import { readdirSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { isAlive } from "../../src/state/process.ts";
 import { describeUnless, missing } from "../support/needs.ts";
+import { freePort } from "../support/ports.ts";
 import { users, worldOf } from "../support/users.ts";
-import { echoMock, fetchText, freePort, httpMock, serve, upstreamMock, webServer } from "./mocks.ts";
+import { echoMock, fetchText, httpMock, serve, upstreamMock, webServer } from "./mocks.ts";
 import { registryMock } from "./registry.ts";
 
 const eventually = (check) => vi.waitFor(check, { timeout: 30_000, interval: 50 });

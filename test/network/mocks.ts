@@ -1,11 +1,13 @@
 import { execFile } from "node:child_process";
 import { once } from "node:events";
 import { createServer as createHttpServer, type RequestListener } from "node:http";
-import { type AddressInfo, connect, createServer, type Server, type Socket } from "node:net";
+import { connect, createServer, type Server, type Socket } from "node:net";
 import { onTestFinished } from "vitest";
+import { freePort } from "../support/ports.ts";
 
 /** Listens on loopback until the test ends. */
-export async function serve(server: Server, host = "127.0.0.1", port = 0) {
+export async function serve(server: Server, host = "127.0.0.1", chosen?: number) {
+  const port = chosen ?? (await freePort());
   const sockets = new Set<Socket>();
   server.on("connection", (socket) => sockets.add(socket.on("error", () => {})));
   await once(server.listen(port, host), "listening");
@@ -13,7 +15,7 @@ export async function serve(server: Server, host = "127.0.0.1", port = 0) {
     server.close();
     for (const socket of sockets) socket.destroy();
   });
-  return (server.address() as AddressInfo).port;
+  return port;
 }
 
 export function httpMock(answer: string | RequestListener) {
@@ -37,14 +39,6 @@ export async function upstreamMock() {
     site.emit("connection", socket);
   });
   return { port: await serve(proxy), seen };
-}
-
-export async function freePort() {
-  const server = createServer();
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), "close");
-  return port;
 }
 
 /** Sends bytes, and gives all that came back once the other side has closed. */

@@ -1,4 +1,5 @@
 // The broker's side, with a real namespace and a scripted gate.
+
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { readdirSync } from "node:fs";
@@ -14,7 +15,8 @@ import { statePath } from "../../src/state/folders.ts";
 import { isGranted } from "../../src/state/hosts.ts";
 import { identify, isAlive } from "../../src/state/process.ts";
 import { describeUnless, missing } from "../support/needs.ts";
-import { echoMock, fetchText, freePort, httpMock, run, serve, upstreamMock, webServer } from "./mocks.ts";
+import { freePort } from "../support/ports.ts";
+import { echoMock, fetchText, httpMock, run, serve, upstreamMock, webServer } from "./mocks.ts";
 
 const eventually = (check) => vi.waitFor(check, { timeout: 20_000, interval: 25 });
 

@@ -1,7 +1,8 @@
 import { execFileSync } from "node:child_process";
 import { expect, test } from "vitest";
 import { describeUnless, missing } from "../support/needs.ts";
-import { freePort, inBothPlaces, isOpen, setUp } from "./support.ts";
+import { freePort } from "../support/ports.ts";
+import { inBothPlaces, isOpen, setUp } from "./support.ts";
 
 const files = {
   ".npmrc": "update-notifier=false\n",

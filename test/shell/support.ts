@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { randomInt } from "node:crypto";
-import { type AddressInfo, connect, createServer } from "node:net";
+import { connect } from "node:net";
 import { describe, expect, onTestFinished } from "vitest";
 import { describeUnless, missing, missingSandbox, skipIf } from "../support/needs.ts";
 import { type ConnectOptions, world } from "../support/world.ts";
@@ -48,14 +48,6 @@ export function processesWith(text: string) {
 
 export function eventually<T>(read: () => T | Promise<T>) {
   return expect.poll(read, { timeout: 30_000, interval: 50 });
-}
-
-export async function freePort() {
-  const server = createServer();
-  await new Promise<void>((done) => server.listen(0, "127.0.0.1", done));
-  const { port } = server.address() as AddressInfo;
-  await new Promise((done) => server.close(done));
-  return port;
 }
 
 export function isOpen(port: number) {

@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
-import { freePort, inBothPlaces } from "../shell/support.ts";
+import { inBothPlaces } from "../shell/support.ts";
 import { describeUnless } from "../support/needs.ts";
+import { freePort } from "../support/ports.ts";
 import { users, worldOf } from "../support/users.ts";
 import { BASH, needs, openIn, READY, terminals } from "./support.ts";
 
