@@ -5,6 +5,7 @@ import { promisify } from "node:util";
 import { expect, test, vi } from "vitest";
 import { rawServer } from "../support/raw.ts";
 import { program, world } from "../support/world.ts";
+import { listAndWarmUp } from "./support.ts";
 
 test.each(["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"])("serves protocol %s", async (version) => {
   const server = rawServer(world({ files: { "a.txt": "hello\n" } }));
@@ -63,8 +64,8 @@ test("on 2026-07-28 a later call is prompted for and cancelled as a first one is
 
 test("starting and listing leave nothing on disk", async () => {
   const w = world();
-  await (await w.connect()).client.listTools();
-  expect(readdirSync(w.home)).toEqual(["project"]);
+  await listAndWarmUp(w, await w.connect());
+  expect(readdirSync(w.home, { recursive: true }).sort()).toEqual([".bashrc", "project"]);
 });
 
 test("the list is small, annotated, and follows --tools", async () => {
@@ -112,9 +113,11 @@ test("malformed and oversized messages are answered, and the server lives on", a
 });
 
 test("a long call sends progress", async () => {
-  const agent = await world().connect();
+  const w = world();
+  const agent = await w.connect();
   const seen: number[] = [];
-  await agent.call("run_command", { command: "sleep 3" }, { onprogress: ({ progress }) => seen.push(progress) });
+  const onprogress = ({ progress }) => seen.push(progress) && w.write("go", "");
+  await agent.call("run_command", { command: "until [ -e go ]; do sleep 0.05; done" }, { onprogress });
   expect(seen[0]).toBe(1);
 });
 

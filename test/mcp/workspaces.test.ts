@@ -1,6 +1,6 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { world } from "../support/world.ts";
+import { listAndWarmUp } from "./support.ts";
 
 test("the folder that the client starts in is the workspace, unless it is home or /", async () => {
   const w = world();
@@ -25,8 +25,7 @@ test.each([
 test("a workspace that is configured before the first call is where relative paths start", async () => {
   const w = world({ files: { "a.txt": "found\n" } });
   const agent = await w.connect({ args: [], cwd: "/" });
-  await agent.client.listTools();
-  await sleep(600);
+  await listAndWarmUp(w, agent);
   w.write(w.configFile, JSON.stringify({ workspaces: [w.workspace] }));
   expect((await agent.call("read_file", { path: "a.txt" })).text).toContain("found");
 });
