@@ -107,6 +107,7 @@ test("of several brokers that race one stays, and a killed one is replaced", asy
   const winner = racers.find((racer) => racer.exitCode === null);
   expect(w.brokers()).toEqual([winner?.pid]);
   winner?.kill("SIGKILL");
+  await vi.waitUntil(() => winner?.signalCode, 30_000);
   const next = start();
   await vi.waitUntil(() => w.brokers()[0] === next.pid, 30_000);
 });

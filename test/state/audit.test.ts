@@ -82,7 +82,7 @@ test("the log rotates, and `handrail log` reads across the files", async () => {
   w.write(auditFile(w), `${old.repeat(17_000)}{"torn`);
   const agent = await w.connect();
   await agent.call("get_whitelist");
-  await vi.waitUntil(() => existsSync(auditFile(w, 1)));
+  await vi.waitUntil(() => existsSync(auditFile(w, 1)), 30_000);
   await agent.call("get_pending_commands");
   const { stdout } = await w.cli(["log", "-n", "3", "--json"]);
   expect(

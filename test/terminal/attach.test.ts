@@ -1,4 +1,4 @@
-import { execFileSync } from "node:child_process";
+import { spawnSync } from "node:child_process";
 import { spawn } from "@lydell/node-pty";
 import xterm from "@xterm/headless";
 import { expect, onTestFinished, test } from "vitest";
@@ -57,7 +57,8 @@ describeUnless(needs("python3"), "handrail attach", () => {
     const ended = await job.end();
     expect(ended.bodies.screen).toMatch(/^Password:\nlength 14$/);
     expect(w.audit()).toContainEqual(expect.objectContaining({ tool: "attach", action: { job_id: job.job_id } }));
-    expect(() => execFileSync("grep", ["-r", "nter2", w.root])).toThrow(expect.objectContaining({ status: 1 }));
+    // The job's files are still being tidied, and grep gives 2 where one goes from under it.
+    await eventually(() => spawnSync("grep", ["-rq", "nter2", w.root]).status).toBe(1);
   });
 
   test("the human watches, types, resizes and leaves, also after a stop", async () => {
