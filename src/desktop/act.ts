@@ -89,8 +89,8 @@ async function sendInput(turn: Turn, guard: Guard, named: Named | undefined, act
   const [at] = points;
   const own = named ? guard.narrow(named.app) : guard;
   const window = await (at ? own.pointer(at) : own.keyboard());
-  if (action.type === "click") await click(turn, window, action);
-  else if (action.type === "move") await move(turn, action);
+  if (action.type === "click") return { window, note: await click(turn, own, window, action) };
+  if (action.type === "move") await move(turn, action);
   else if (action.type === "drag") await drag(turn, guard, action);
   else if (action.type === "scroll" && at) await scroll(turn, at, action);
   else if (action.type === "chord") await pressChord(turn, own, action.keys, action.repeat);

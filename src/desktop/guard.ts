@@ -1,4 +1,4 @@
-import type { App } from "../state/apps.ts";
+import { type App, isForHumanOnly } from "../state/apps.ts";
 import { noteDriven } from "../state/browsers.ts";
 import { HandrailError } from "../state/errors.ts";
 import type { Point, Window } from "./desktop.ts";
@@ -21,6 +21,13 @@ export class Guard {
 
   async pointer(point: Point): Promise<Window | undefined> {
     return this.admit(await this.turn.desktop.pointerTarget(point), `is on top at ${point.x},${point.y}`);
+  }
+
+  /** For an action that is under way, where a refusal would pass for nothing having been sent. */
+  async admitsPointer(point: Point): Promise<boolean> {
+    const window = await this.turn.desktop.pointerTarget(point);
+    this.turn.assertMayAct();
+    return window !== undefined && !isForHumanOnly(window) && this.judged.includes(window.app.id);
   }
 
   /** Call before acting on one of the window's elements, which goes neither by the pointer nor by the focus. */

@@ -8,6 +8,8 @@ import { pause, waitFor } from "./wait.ts";
 
 const FRAME_MS = 12;
 const CLICK_FOCUS_MS = 300;
+/** Chromium counts presses that bear the same time as one click. */
+const BETWEEN_CLICKS_MS = 10;
 /** A form checks its field in the background, and ignores an Enter that comes before that is done. */
 const BEFORE_SUBMIT_MS = 200;
 /** Toolkits take a press for a drag only after several moves. */
@@ -40,20 +42,34 @@ export async function move(turn: Turn, { at, ms }: ActionOf<"move">): Promise<vo
   await glide(turn, (await turn.desktop.pointer()) ?? turn.seat.pointer ?? at, at, ms, 1);
 }
 
-/** Each press goes out together with its release, so that a stop can leave nothing held. */
+/** Each press goes out together with its release, so that a stop can leave nothing held. Gives a note of any doubt. */
 export async function click(
   turn: Turn,
+  guard: Guard,
   window: Window | undefined,
   { at, button, count, modifiers }: ActionOf<"click">,
-): Promise<void> {
-  const presses: InputEvent[] = [];
+): Promise<string | undefined> {
   for (let clicks = 1; clicks <= count; clicks++) {
-    presses.push({ type: "button", button, down: true, clicks }, { type: "button", button, down: false, clicks });
+    if (clicks > 1) {
+      await pause(BETWEEN_CLICKS_MS, turn.signal);
+      // A click may close a menu or a window, and lay bare another app.
+      if (window && !(await guard.admitsPointer(at)))
+        return `Only ${clicks - 1} of ${count} clicks were sent, since another app then lay under the pointer.`;
+    }
+    const presses: InputEvent[] = [
+      { type: "button", button, down: true, clicks },
+      { type: "button", button, down: false, clicks },
+    ];
+    await sendAt(turn, at, modifiers.length > 0 ? holding(modifiers, presses) : presses);
   }
-  await sendAt(turn, at, modifiers.length > 0 ? holding(modifiers, presses) : presses);
-  if (!window || window.focused || window.overlay) return;
-  // The focus follows a moment later, and the next call's keys must not go to the window that is losing it.
-  await waitFor(async () => (await turn.desktop.keyboardTarget())?.id === window.id, CLICK_FOCUS_MS, turn.signal);
+  return !window || window.focused || window.overlay ? undefined : awaitFocus(turn, window);
+}
+
+/** The focus follows a moment later, and the next call's keys must not go to the window that is losing it. */
+async function awaitFocus({ desktop, signal }: Turn, window: Window): Promise<string | undefined> {
+  await waitFor(async () => (await desktop.keyboardTarget())?.id === window.id, CLICK_FOCUS_MS, signal);
+  if ((await desktop.keyboardTarget())?.app.id === window.app.id) return undefined;
+  return "That app did not get the focus. The click may only have closed another app's menu.";
 }
 
 export function scroll(turn: Turn, at: Point, { dx, dy }: ActionOf<"scroll">): Promise<void> {

@@ -64,6 +64,23 @@ describeUnless(NO_X11, "ways around the desktop's rules", () => {
     expect(looking).toContain("read its window");
   });
 
+  test("the clicks that follow one that closes a menu do not reach the app under it", async () => {
+    const here = await scene(x(), { human: () => "deny" });
+    const { child } = await here.open("stdbuf", ["-oL", "xev", "-geometry", "1800x1000+0+0", "-event", "button"]);
+    const buttons: string[] = [];
+    createInterface(child.stdout).on("line", (line) => buttons.push(...(/(?<=button )\d/.exec(line) ?? [])));
+    const editor = await here.openEditor();
+    await here.must("window_arrange", { window_id: editor.id, frame: { x: 100, y: 100, width: 500, height: 400 } });
+    await here.must("mouse_click", { x: 560, y: 300, button: "right" });
+    await here.refOf(editor.id, 'menuitem "Select All"');
+    await here.must("mouse_click", { x: 650, y: 470, click_count: 3 });
+    await until("the human's own click", async () => {
+      await x().run("xdotool", "mousemove", "1500", "800", "click", "2");
+      return buttons.includes("2");
+    });
+    expect(buttons).not.toContain("1");
+  });
+
   test("a window that is raised over a sensitive one does not show what that left behind", async () => {
     const here = await scene(x(), { config: { sensitive_bundle_ids: [BROWSER] } });
     const editor = await here.openEditor();
@@ -99,6 +116,7 @@ describeUnless(NO_X11, "ways around the desktop's rules", () => {
 
     // Its first button stops the agent, which would show as STOPPED.
     await here.must("key_chord", { keys: ["ctrl", "2"] });
+    await until("the dashboard's tab", async () => (await here.windows())[0].title === "(hidden)");
     for (const [tool, args] of [
       ["text_input", { text: "\t\n" }],
       ["key_chord", { keys: ["ctrl", "1"] }],

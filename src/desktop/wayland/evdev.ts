@@ -31,6 +31,3 @@ export function wheelTurns({ dx, dy }: { dx: number; dy: number }): { axis: numb
     return pixels === 0 ? [] : [{ axis, notches }];
   });
 }
-
-/** Chromium counts presses that bear the same time as one click. */
-export const BETWEEN_CLICKS_MS = 10;

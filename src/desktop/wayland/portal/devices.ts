@@ -4,7 +4,7 @@ import type { InputEvent, Point } from "../../desktop.ts";
 import { contains } from "../../geometry.ts";
 import { keysymOf } from "../../linux/keysyms.ts";
 import { pause } from "../../wait.ts";
-import { BETWEEN_CLICKS_MS, BUTTONS, NAMED_KEYS, type Stroke, wheelTurns } from "../evdev.ts";
+import { BUTTONS, NAMED_KEYS, type Stroke, wheelTurns } from "../evdev.ts";
 import type { Devices } from "../parts.ts";
 import { isCapsLockOn, type Layouts } from "./layout.ts";
 import { type Portal, within } from "./portal.ts";
@@ -49,10 +49,7 @@ export class PortalDevices implements Devices {
       if (event.type === "button") return [["PointerButton", "iu", BUTTONS[event.button], Number(event.down)]];
       return wheelTurns(event).map(({ axis, notches }) => ["PointerAxisDiscrete", "ui", axis, notches]);
     });
-    for (const [index, event] of events.entries()) {
-      if (event.type === "button" && event.down && event.clicks > 1) await pause(BETWEEN_CLICKS_MS);
-      await this.notify(session, steps[index] ?? []);
-    }
+    for (const step of steps) await this.notify(session, step);
   }
 
   /** The compositor drops, without a word, what the layout lacks. */

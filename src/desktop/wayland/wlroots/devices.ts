@@ -3,7 +3,7 @@ import { isModifier, type Key } from "../../../state/keys.ts";
 import type { Display, InputEvent, Rect, Window } from "../../desktop.ts";
 import { enclose } from "../../geometry.ts";
 import { pause } from "../../wait.ts";
-import { BETWEEN_CLICKS_MS, BUTTONS, wheelTurns } from "../evdev.ts";
+import { BUTTONS, wheelTurns } from "../evdev.ts";
 import type { Devices } from "../parts.ts";
 import type { Wire } from "../wire.ts";
 import { type Keymap, keymapFor, LEVEL_MASKS, MASKS } from "./keymap.ts";
@@ -89,8 +89,6 @@ export async function openVirtualDevices(
     async send(events): Promise<void> {
       const screen = enclose((await displays()).map(({ frame }) => frame));
       for (const event of events) {
-        if (event.type === "button" && event.down && event.clicks > 1)
-          await wire.sync().then(() => pause(BETWEEN_CLICKS_MS));
         if (event.type === "key") turn(event.key, event.down);
         else point(event, screen);
       }
