@@ -108,9 +108,10 @@ export class Keyboard {
   async type(text: string, checkpoint: Checkpoint, lock: FocusLock): Promise<void> {
     const characters = [...text];
     for (let at = 0; at < characters.length; ) {
-      await this.awaitFreeHands(checkpoint);
       // The app has read all that was sent, so its borrowed keys may take new meanings.
       if (!this.canSend(characters[at])) this.borrowed.clear();
+      await this.borrowFor(characters.slice(at, at + BATCH), checkpoint);
+      await this.awaitFreeHands(checkpoint);
       await lock.ifUnmoved(() => {
         at += this.sendBatch(characters.slice(at, at + BATCH));
       });
@@ -147,6 +148,13 @@ export class Keyboard {
   private async handsAreFree(): Promise<boolean> {
     const state = await this.connection.ask<{ baseMods: number }>((done) => this.xkb.GetState(CORE_KEYBOARD, done));
     return state.baseMods === 0;
+  }
+
+  /** Chromium learns of a new meaning on another connection, and drops a key that comes before it has. */
+  private async borrowFor(characters: string[], checkpoint: Checkpoint): Promise<void> {
+    const before = this.borrowed.size;
+    for (const character of characters) this.strokeFor(keysymOf(character));
+    if (this.borrowed.size > before) await this.caughtUp(UNRESPONSIVE_MS, checkpoint);
   }
 
   /** Gives how many it sent. It ends early where the focus may move, or no spare key is left. */
