@@ -56,7 +56,8 @@ export async function actOnElement(
   if (node.placeOf && value !== undefined && (action === "select" || action === "set_value")) {
     return chooseByKeys(turn, guard, window, node, await node.placeOf(value), value);
   }
-  const before = action === "set_value" ? await node.currentValue?.() : undefined;
+  const sets = action === "set_value" || (action === "select" && value !== undefined && node.role === "combobox");
+  const before = sets ? await node.currentValue?.() : undefined;
   if (action === "focus" && !window.focused) await focus(turn, window);
   guard.element(window);
   try {
@@ -99,18 +100,27 @@ async function readBack({ signal }: Turn, node: UiNode, before: string, wanted: 
     return held === undefined || isSameValue(held, wanted, node.role);
   };
   if ((await waitFor(arrived, READ_BACK_MS, signal)) || held === undefined) return undefined;
+  if (node.role === "password") {
+    throw new HandrailError(
+      "EXEC_FAILED",
+      "That password field does not hold as many characters as it was given. It may have cut them, or lost the focus.",
+    );
+  }
   if (held !== before) return `It now holds ${quoteValue(held)}.`;
   throw new HandrailError("EXEC_FAILED", `That ${node.role} kept the value that it had. It may not allow this one.`);
 }
 
 function isSameValue(held: string, wanted: string, role: string): boolean {
   if (role === "combobox") return hasLabel({ name: held }, wanted);
-  const isNumber = (role === "spinbutton" || role === "slider") && held !== "" && wanted !== "";
-  // A browser reports one newline too many at the end, and a spin button may add its unit.
-  return (
-    quoteValue(held.trimEnd()) === quoteValue(wanted.trimEnd()) ||
-    (isNumber && Number.parseFloat(held) === Number(wanted))
-  );
+  // Toolkits differ in what they count as one character.
+  if (role === "password") {
+    return [wanted, [...wanted], [...new Intl.Segmenter().segment(wanted)]].some(({ length }) => `${length}` === held);
+  }
+  // A browser reports one newline too many at the end.
+  if (quoteValue(held.trimEnd()) === quoteValue(wanted.trimEnd())) return true;
+  if ((role !== "spinbutton" && role !== "slider") || wanted === "") return false;
+  // A spin button may add its unit, and a browser reports a slider in single precision.
+  return [Number(wanted), Math.fround(Number(wanted))].some((number) => number === Number.parseFloat(held));
 }
 
 /** Browsers let their fields be read and focused, but not set. */

@@ -38,6 +38,7 @@ describeUnless(NO_X11, "elements", () => {
       const { agent, openPage, refOf } = await scene(x());
       const page = await openPage(`<input aria-label="Code" maxlength="4"><input aria-label="Count" type="number">
         <input aria-label="Level" type="range" step="10"><textarea aria-label="Note"></textarea>
+        <input aria-label="Share" type="range" max="1" step="0.1" value="0.3">
         <div role="textbox" aria-label="Rich" contenteditable><p>old</p></div>`);
       async function set(element: string, value: string) {
         const reply = await agent.call("ui_act", { ref: await refOf(page.id, element), action: "set_value", value });
@@ -45,6 +46,7 @@ describeUnless(NO_X11, "elements", () => {
       }
       expect(await set('"Code"', "123456")).toBe('It now holds "1234".');
       expect(await set('"Level"', "73")).toBe('It now holds "70".');
+      expect(await set('"Share"', "0.3")).toBeUndefined();
       expect(await set('"Count"', "many")).toBe("EXEC_FAILED");
       expect(await set('"Count"', "3")).toBeUndefined();
       expect(await set('"Note"', "one\ntwo\n")).toBeUndefined();
@@ -65,14 +67,28 @@ describeUnless(NO_X11, "elements", () => {
       expect(await page.heard("sent")).toBe("ok=on&top=Egg&top=Kale&size=L");
     });
 
-    test("get the text that follows the shortcut that opens them", async () => {
+    test("report a choice that did not stay, and a password that was cut, without showing it", async () => {
+      const { agent, computer, openPage, refOf } = await scene(x());
+      const page = await openPage(`<select aria-label="Size" onchange="selectedIndex = 0"><option>S<option>L</select>
+        <input type="radio" aria-label="Never" onclick="return false"><input type="radio" aria-label="Now">
+        <input type="password" aria-label="Pin" maxlength="9">`);
+      const act = async (element: string, action: string, value?: string) =>
+        agent.call("ui_act", { ref: await refOf(page.id, element), action, value });
+      expect((await act('"Size"', "select", "L")).code).toBe("EXEC_FAILED");
+      expect((await act('"Never"', "select")).code).toBe("EXEC_FAILED");
+      expect((await act('"Now"', "select")).code).toBeUndefined();
+      expect((await act('"Pin"', "set_value", "hunter2e\u0301")).code).toBeUndefined();
+      const cut = await act('"Pin"', "set_value", "hunter2 and more");
+      expect(cut.code).toBe("EXEC_FAILED");
+      expect(cut.text + JSON.stringify(computer.audit())).not.toContain("hunter2");
+    });
+
+    test("get a first character that the layout lacks", async () => {
       const { must, openPage, refOf } = await scene(x());
-      const page = await openPage(`<input id="box" aria-label="Search"><script>
-        onkeydown = (event) => { if (event.key === "b" && event.ctrlKey) setTimeout(() => box.focus(), 60) }</script>`);
-      await refOf(page.id, 'textbox "Search"');
-      await must("key_chord", { keys: ["ctrl", "b"] });
-      await must("text_input", { text: "kale" });
-      await refOf(page.id, 'textbox "Search" = "kale"');
+      const ref = await refOf((await openPage(`<input aria-label="Name">`)).id, 'textbox "Name"');
+      for (const first of "éñß你好🙂Жøçλ") {
+        expect((await must("ui_act", { ref, action: "set_value", value: `${first}a` })).fields.note).toBeUndefined();
+      }
     });
 
     test("are listed once, and a query gives a table's whole row", async () => {
@@ -100,9 +116,11 @@ describeUnless(NO_X11, "elements", () => {
     test("a row's tick box shows, and can be ticked", async () => {
       const { must, open, refOf } = await scene(x(), FULL_AUTO);
       const list = await open("zenity", ["--list", "--checklist", "--column=Buy", "--column=Item", "FALSE", "Tea"]);
+      // Node drops what nobody is reading when the program ends.
+      const printed = list.child.stdout?.toArray();
       await must("ui_act", { ref: await refOf(list.id, "checkbox"), action: "select" });
       await must("ui_act", { ref: await refOf(list.id, 'button "OK"') });
-      expect((await list.child.stdout?.toArray())?.join("")).toBe("Tea\n");
+      expect((await printed)?.join("")).toBe("Tea\n");
     });
 
     test("a tab is chosen by a press", async () => {

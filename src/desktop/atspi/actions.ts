@@ -13,7 +13,7 @@ const VALUE_MS = 1000;
 const DIALOG_MS = 100;
 const PRESSING = /^(click|press|activate|jump|toggle|check|uncheck|select|open|dodefault|clickancestor)$/;
 /** Not `activate`, which would open a list's row or submit a field. */
-const CHOOSING = /^(click|press|toggle|check|dodefault|clickancestor)$/;
+const CHOOSING = /^(click|press|toggle|check|select|dodefault|clickancestor)$/;
 const EXPANDING = /expand|^(open|press|click|showmenu)$/;
 
 export interface Subject {
@@ -39,11 +39,11 @@ export async function perform(subject: Subject, action: UiAction, value: string 
     focus: () => takeFocus(remote),
     select: async () => {
       if (value !== undefined) return pickOption(subject, value);
-      if (role === "checkbox" || role === "toggle") {
+      if (role === "checkbox" || role === "toggle" || role === "radio") {
         return states.includes("checked") || ((await named(CHOOSING)) && becomesChecked(remote));
       }
       // To select it again would undo the choice in a list that takes several.
-      if (states.includes("selected") && role !== "radio") return true;
+      if (states.includes("selected")) return true;
       if ((await named(/^select$/)) || (await selectInParent(remote))) return true;
       return (await named(CHOOSING)) || (offers("TableCell") && selectRow(remote));
     },
@@ -148,8 +148,6 @@ async function setNumber(remote: Remote, text: string): Promise<boolean> {
   if (text.trim() === "" || !Number.isFinite(number)) {
     throw new HandrailError("INVALID_ARGUMENT", "That element holds a number. Give one as the value.");
   }
-  const current = (): Promise<number | undefined> => property(remote, "Value", "CurrentValue");
-  const before = await current();
   const set = invoke(
     remote,
     "org.freedesktop.DBus.Properties.Set",
@@ -158,7 +156,5 @@ async function setNumber(remote: Remote, text: string): Promise<boolean> {
     "CurrentValue",
     new Variant("d", number),
   );
-  if (!(await unlessGone(set.then(() => true)))) return false;
-  // A page's own widget accepts the call whether or not it acts on it. One that acts may round the number.
-  return before === number || (await waitFor(async () => (await current()) !== before, VALUE_MS)) === true;
+  return (await unlessGone(set.then(() => true))) === true;
 }

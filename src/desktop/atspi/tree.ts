@@ -1,6 +1,6 @@
 import type { UiNode } from "../desktop.ts";
 import type { Remote } from "../linux/bus.ts";
-import { call, datePartOf, identityOf, property, stateOf } from "./accessible.ts";
+import { ATSPI, call, datePartOf, identityOf, property, stateOf } from "./accessible.ts";
 import { perform, placeOfOption, type Subject } from "./actions.ts";
 import type { Registry } from "./registry.ts";
 import { hasState, type StateSet, statesOf } from "./vocabulary.ts";
@@ -91,10 +91,13 @@ async function readNode(remote: Remote, state: StateSet, walk: Walk, above: Trai
       return gone || (trail.inPage && !(await isUnbroken(trail, walk.registry))) ? undefined : identityOf(remote);
     },
     async currentValue(): Promise<string | undefined> {
+      if (role === "password") return lengthOf(remote).then((length) => length?.toString());
       const parts = await walk.registry.childrenOf(remote);
       // A page's rich editor keeps its text in its children.
       if (trail.inPage && parts.length > 0 && hasState(state, "editable") && role !== "spinbutton") return undefined;
-      return (await datePartOf(remote, role, state)) ?? readValue(remote, identity, state, parts);
+      const value = (await datePartOf(remote, role, state)) ?? (await readValue(remote, identity, state, parts));
+      // A scroll bar or a splitter can be set too, though a tree does not show its number.
+      return value ?? ((await offers(remote, "Value")) ? readNumber(remote) : undefined);
     },
     readyAt: inPrompt && role === "button" ? Date.now() + PROMPT_DEAF_MS : undefined,
     act: (action, text) => perform(subject, action, text),
@@ -116,19 +119,31 @@ async function readValue(
   children: Remote[],
 ): Promise<string | undefined> {
   if (role === "password") return undefined;
-  if (WITH_NUMBER.includes(role)) return (await property<number>(remote, "Value", "CurrentValue"))?.toString();
+  if (WITH_NUMBER.includes(role)) return readNumber(remote);
   if (role === "combobox" && !hasState(state, "editable")) {
     // In a browser it is the menu inside that knows.
     return (await chosenOption(remote)) ?? (children[0] && chosenOption(children[0]));
   }
   const mayHoldText = name === "" && children.length === 0 && ["group", "text", "cell", "listitem"].includes(role);
   if (!WITH_TEXT.includes(role) && !hasState(state, "editable") && !mayHoldText) return undefined;
-  // Asking an element for an interface that it lacks makes some toolkits log a warning.
-  if (!(await call<string[]>(remote, "Accessible.GetInterfaces"))?.includes("org.a11y.atspi.Text")) return undefined;
-  const length = (await property<number>(remote, "Text", "CharacterCount")) ?? 0;
+  const length = await lengthOf(remote);
+  if (length === undefined) return undefined;
   const text = length > 0 ? await call<string>(remote, "Text.GetText", "ii", 0, Math.min(length, LONGEST_TEXT)) : "";
   // This character stands for a child, which is listed by itself.
   return text?.replaceAll("\ufffc", "");
+}
+
+/** Asking an element for an interface that it lacks makes some toolkits log a warning. */
+async function offers(remote: Remote, name: string): Promise<boolean> {
+  return (await call<string[]>(remote, "Accessible.GetInterfaces"))?.includes(`${ATSPI}.${name}`) === true;
+}
+
+async function lengthOf(remote: Remote): Promise<number | undefined> {
+  return (await offers(remote, "Text")) ? property(remote, "Text", "CharacterCount") : undefined;
+}
+
+async function readNumber(remote: Remote): Promise<string | undefined> {
+  return (await property<number>(remote, "Value", "CurrentValue"))?.toString();
 }
 
 async function chosenOption(remote: Remote): Promise<string | undefined> {
