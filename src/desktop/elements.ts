@@ -1,4 +1,5 @@
 import { HandrailError } from "../state/errors.ts";
+import { withRoomyHeap } from "../state/heap.ts";
 import { SHORTCUT_MODIFIER } from "../state/keys.ts";
 import type { Desktop, UiNode, Window } from "./desktop.ts";
 import type { Guard } from "./guard.ts";
@@ -15,7 +16,7 @@ const MOST_NODES = 5000;
 const READ_BACK_MS = 1000;
 
 export async function snapshot({ desktop, seat, signal }: Turn, window: Window, query?: string): Promise<Outcome> {
-  const root = await desktop.accessibility.tree(window, MOST_NODES, signal);
+  const root = await withRoomyHeap(() => desktop.accessibility.tree(window, MOST_NODES, signal));
   // A browser may have turned to the dashboard meanwhile, or show it beside another page.
   const inside = descendants(root);
   for (const { name } of [root, ...inside.filter(({ role }) => role === "document")])

@@ -1,5 +1,5 @@
-import { setFlagsFromString } from "node:v8";
 import type { Command } from "commander";
+import { keepHeapSmall } from "../../state/heap.ts";
 import { hostBroker } from "../broker.ts";
 
 /** Servers start this by themselves, so it is not in the help. */
@@ -9,9 +9,7 @@ export function brokerCommand(program: Command): void {
     for (const fault of ["uncaughtException", "unhandledRejection"]) {
       process.on(fault, (error) => console.error(new Date().toISOString(), error));
     }
-    // A flood of terminal output is all short-lived garbage, which V8 would answer by growing its heap.
-    setFlagsFromString("--semi-space-growth-factor=1");
-    setFlagsFromString("--optimize-for-size");
+    keepHeapSmall();
     const broker = await hostBroker();
     for (const signal of ["SIGTERM", "SIGINT"]) process.once(signal, () => broker?.retire());
     await broker?.done;
