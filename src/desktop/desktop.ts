@@ -110,6 +110,8 @@ export interface Apps {
   sources(app: App): string[];
   /** Resolves once the app has been started, which may be before it has a window. */
   launch(app: App, options: { open?: Openable; activate: boolean }): Promise<void>;
+  /** Whether starting the app may show this window, though the window goes by another id. */
+  mayShow?(app: App, window: Window): boolean;
   /** Asks the app to quit. Without this method, its windows are asked to close. */
   quit?(app: App): Promise<void>;
 }

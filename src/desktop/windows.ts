@@ -60,16 +60,23 @@ async function atRest({ desktop, signal }: Turn, window: Window): Promise<Window
 /** Gives the app's window once there is one. An app that is already open is not started twice. */
 export async function launch(turn: Turn, app: App, options: Omit<ActionOf<"launch">, "type">): Promise<Outcome> {
   const { desktop, signal } = turn;
-  const before = await windowsOf(desktop, app);
-  const starts = options.open !== undefined || before.length === 0;
+  const isOwn = (window: Window): boolean => window.app.id === app.id;
+  const candidates = async (): Promise<Window[]> =>
+    (await desktop.windows()).filter(
+      (window) => !window.overlay && (isOwn(window) || desktop.apps.mayShow?.(app, window)),
+    );
+  const before = await candidates();
+  const starts = options.open !== undefined || !before.some(isOwn);
   if (starts) await desktop.apps.launch(app, options);
   const changed = (window: Window): boolean =>
     !before.some(({ id, title }) => id === window.id && title === window.title);
-  const shown = async (): Promise<Window | undefined> => (await windowsOf(desktop, app)).find(changed);
-  const window = (starts && (await waitFor(shown, before.length > 0 ? FOCUS_MS : LAUNCH_MS, signal))) || before[0];
+  const shown = async (): Promise<Window | undefined> => (await candidates()).find(changed);
+  const fresh = starts && (await waitFor(shown, before.length > 0 ? FOCUS_MS : LAUNCH_MS, signal));
+  const window = fresh || (before.find(isOwn) ?? before[0]);
   if (!window) return { note: `${app.id} was started, and has shown no window in ${LAUNCH_MS / 1000} s.` };
   turn.assertMayAct();
-  return { window: options.activate ? await focus(turn, window) : window, note: starts ? undefined : "already open" };
+  const renamed = isOwn(window) ? undefined : `The windows of ${app.id} go by ${window.app.id}. Use that id.`;
+  return { window: options.activate ? await focus(turn, window) : window, note: starts ? renamed : "already open" };
 }
 
 export async function quit({ desktop, signal }: Turn, app: App): Promise<Outcome> {

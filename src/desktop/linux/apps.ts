@@ -8,7 +8,7 @@ import type { DisplayEnvironment } from "../../state/display.ts";
 import { HandrailError } from "../../state/errors.ts";
 import { homeFolder } from "../../state/folders.ts";
 import { findProgram, SYSTEM_PATH } from "../../state/programs.ts";
-import type { Apps, Openable } from "../desktop.ts";
+import type { Apps, Openable, Window } from "../desktop.ts";
 import { pause } from "../wait.ts";
 import { applicationFolders, commandLine, type Entry, readEntries } from "./entries.ts";
 
@@ -72,7 +72,7 @@ export class LinuxApps implements Apps {
   }
 
   sources(app: App): string[] {
-    const entry = this.entries().find(({ id }) => id === app.id);
+    const entry = this.entryOf(app);
     if (!entry) return [];
     const [name = "", ...args] = commandLine(entry);
     // The program may be an interpreter, and an argument its script.
@@ -80,7 +80,7 @@ export class LinuxApps implements Apps {
   }
 
   async launch(app: App, { open }: { open?: Openable }): Promise<void> {
-    const entry = this.entries().find(({ id }) => id === app.id);
+    const entry = this.entryOf(app);
     if (!entry) throw new HandrailError("UNSUPPORTED", `${app.id} has no desktop file, so it cannot be started.`);
     if (entry.keys.get("Terminal") === "true") {
       throw new HandrailError("UNSUPPORTED", `${app.id} runs in a terminal. Start it with run_background.`);
@@ -98,6 +98,18 @@ export class LinuxApps implements Apps {
     });
     if (child.exitCode || child.signalCode)
       throw failure(`it ended with ${child.signalCode ?? `code ${child.exitCode}`}`);
+  }
+
+  /** One program may have several desktop files, and its windows are known by just one of them. */
+  mayShow(app: App, window: Window): boolean {
+    const [own, other] = [this.entryOf(app), this.entryOf(window.app)];
+    const declared = own?.keys.get("StartupWMClass");
+    if (declared) return isApp(window.app, declared);
+    return own !== undefined && other !== undefined && programOf(own) === programOf(other);
+  }
+
+  private entryOf(app: App): Entry | undefined {
+    return this.entries().find(({ id }) => id === app.id);
   }
 
   private entries(): Entry[] {
@@ -121,6 +133,12 @@ export class LinuxApps implements Apps {
 
 function programFor(name: string): string | undefined {
   return isAbsolute(name) ? name : findProgram(name, APP_PATH);
+}
+
+/** With its arguments but not its options, since the program may be `env`, `flatpak` or an interpreter. */
+function programOf(entry: Entry): string {
+  const [name = "", ...args] = commandLine(entry);
+  return [basename(name), ...args.filter((word) => !word.startsWith("-"))].join(" ");
 }
 
 /** `mousepad` for `org.xfce.mousepad`, where that is also its program. */
