@@ -21,11 +21,13 @@ export async function takeAim(scope: Scope, intent: Intent): Promise<Aimed> {
   const aim = earlier ?? (await callDesktop(aimMethod, intent, scope.signal));
   aims.set(key, aim);
   for (const [oldest] of aims) if (aims.size > AIMS_KEPT) aims.delete(oldest);
+  let acts = 0;
   return {
     ...aim,
     act: (call) => {
       aims.delete(key);
-      return actOn(call, intent, aim, earlier?.front);
+      // A snapshot that waits acts again and again, and must not take the focus each time.
+      return actOn(call, intent, aim, acts++ === 0 ? earlier?.front : undefined);
     },
   };
 }
