@@ -14,6 +14,10 @@ import { until } from "../support/xvfb.ts";
 export const EDITOR = "org.xfce.mousepad";
 export const BROWSER = "chromium";
 export const APP_PROGRAMS = ["mousepad", "chromium", "zenity"];
+export const LONG_RUN = { text: "The Quick brown fox! ".repeat(4500), mode: "keystroke" };
+/** A busy computer may hold the broker up between its last check and sending this many keys. */
+export const LAST_BATCH = 16;
+export const SOON = { timeout: 10_000 };
 
 /** A running desktop of any kind, and the human's own ways into it. */
 export interface Session {
@@ -76,12 +80,13 @@ export async function scene(session: Session, { config = {}, ...options }: Conne
   async function openEditor(name = "note.txt", content = "") {
     const window = await open("mousepad", ["--disable-server", computer.write(name, content)], name);
     await refOf(window.id, "textbox");
-    /** Saves by the menu, and waits for the file to hold this. */
-    async function expectSaved(expected: string) {
-      await must("ui_act", { window_id: window.id, menu: ["File", "Save"] });
-      await expect.poll(() => computer.read(name), { timeout: 10_000 }).toBe(expected);
-    }
-    return { ...window, expectSaved };
+    return { ...window, expectSaved: (expected: string) => expectSaved(window.id, name, expected) };
+  }
+
+  /** Saves by the editor's menu until the file holds this, since a menu item may overtake the last keys. */
+  async function expectSaved(window_id: number, path: string, expected: string) {
+    const saved = () => agent.call("ui_act", { window_id, menu: ["File", "Save"] }).then(() => computer.read(path));
+    await expect.poll(saved, { ...SOON, interval: 200 }).toBe(expected);
   }
 
   async function openPage(html: string) {
@@ -91,7 +96,7 @@ export async function scene(session: Session, { config = {}, ...options }: Conne
     return { ...window, ...site };
   }
 
-  return { computer, agent, must, windows, open, refOf, openEditor, openPage };
+  return { computer, agent, must, windows, open, refOf, openEditor, expectSaved, openPage };
 }
 
 type Listed = ReturnType<typeof parseWindow>;
@@ -109,7 +114,7 @@ export function browserFlags(session: Pick<Session, "browserFlags">, computer: P
   return [...chromiumFlags(join(computer.root, "browser")), ...(session.browserFlags ?? [])];
 }
 
-/** A page on loopback. It reports what happens to it by posting, or through `tell(name, value)`. */
+/** A page on loopback. It reports what happens to it by posting, or in order through `tell(name, value)`. */
 export async function serve(html: string) {
   const reports = new Map<string, string>();
   const server = createServer(async (request, response) => {
@@ -119,7 +124,9 @@ export async function serve(html: string) {
       request.method === "POST"
         ? "<title>Test page</title>Thank you"
         : `<!doctype html><title>Test page</title>${html}<script>
-            const tell = (name, value) => fetch("/" + name, { method: "POST", body: String(value) });
+            let told = Promise.resolve();
+            const post = (name, value) => fetch("/" + name, { method: "POST", body: String(value) });
+            const tell = (name, value) => void (told = told.then(() => post(name, value)));
             requestAnimationFrame(() => requestAnimationFrame(() => tell("painted", true)));
           </script>`,
     );

@@ -25,7 +25,8 @@ export function rulesContract(session: () => Session, managing: (name: string, b
       const editor = await here.openEditor();
       await here.must("window_arrange", { window_id: editor.id, frame: { x: 0, y: 0, width: 1900, height: 1000 } });
       const page = await here.openPage(
-        `<div style="height: 300px; background: rgb(${GREEN})" onmousedown="tell('hit', 1)">`,
+        `<div style="height: 300px; background: rgb(${GREEN})" onmousedown="hits++"></div>
+        <script>let hits = 0; setInterval(() => tell("hits", hits), 100)</script>`,
       );
       const spot = await findOnScreen(here, GREEN);
       expect((await here.agent.call("mouse_click", spot)).code).toBe("DENIED");
@@ -33,7 +34,8 @@ export function rulesContract(session: () => Session, managing: (name: string, b
       expect((await here.agent.call("mouse_click", { ...spot, bundle_id: EDITOR })).code).toBe("TARGET_NOT_FRONTMOST");
       const drag = { from_x: 1890, from_y: 900, to_x: spot.x, to_y: spot.y };
       expect((await here.agent.call("mouse_drag", drag)).code).toBe("DENIED");
-      expect(page.reports.has("hit")).toBe(false);
+      page.reports.delete("hits");
+      expect(await page.heard("hits")).toBe("0");
     });
 
     managing("a sensitive app asks every time, even in full_auto, and is blacked out", async () => {
@@ -72,9 +74,10 @@ export function rulesContract(session: () => Session, managing: (name: string, b
       });
 
     test("a stop ends a long run of typing, and latches", async () => {
-      const { agent, must, openEditor } = await scene(session());
-      await openEditor();
+      const { agent, must, openPage } = await scene(session());
+      const page = await openPage(`<script>addEventListener("keydown", () => tell("key", 1), { once: true })</script>`);
       const typing = agent.call("text_input", { text: "word\n".repeat(20_000), mode: "keystroke" });
+      await page.heard("key");
       const queued = agent.call("key_chord", { keys: ["x"] });
       await must("automation_stop");
       expect((await typing).code).toBe("STOPPED");

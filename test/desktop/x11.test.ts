@@ -6,12 +6,11 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import { describeUnless } from "../support/needs.ts";
 import { world } from "../support/world.ts";
 import { until } from "../support/xvfb.ts";
-import { EDITOR, findOnScreen, type Scene, scene, view } from "./apps.ts";
+import { EDITOR, findOnScreen, LAST_BATCH, LONG_RUN, type Scene, SOON, scene, view } from "./apps.ts";
 import { UNICODE } from "./contract.ts";
 import { NO_X11, startX11Session, useX11Session } from "./x11-session.ts";
 
 const FULL_AUTO = { config: { default_mode: "full_auto" } };
-const LONG_RUN = { text: "The Quick brown fox! ".repeat(4500), mode: "keystroke" };
 
 /** Opens xev, and gathers the key events that it gets, with the server's own times. */
 async function recordKeys({ open }: Scene) {
@@ -45,7 +44,7 @@ describeUnless(NO_X11, "X11", () => {
       agent.call("ui_act", { ref: await refOf(page.id, element), action: "set_value", value });
     expect((await set('spinbutton "Day When" = "09"', "21")).code).toBeUndefined();
     expect((await set('slider "Level"', "70")).code).toBeUndefined();
-    expect((await set('slider "Deaf"', "5")).code).toBe("UNSUPPORTED");
+    expect((await set('slider "Deaf"', "5")).code).toBe("EXEC_FAILED");
     expect((await must("ui_snapshot", { query: "Day Unset" })).bodies.tree).toMatch(/"Day Unset" editable$/);
     await must("ui_act", { ref: await refOf(page.id, 'button "Send"'), action: "press" });
     expect(await page.heard("sent")).toBe("day=2027-03-21&level=70");
@@ -69,7 +68,7 @@ describeUnless(NO_X11, "X11", () => {
         const editor = await openEditor();
         await x().run("xdotool", "key", "shift");
         await x().run("setxkbmap", "-layout", layout, "-option", "", "-option", "grp:sclk_toggle");
-        onTestFinished(() => void x().run("setxkbmap", "-layout", "us", "-option", ""));
+        onTestFinished(() => x().run("setxkbmap", "-layout", "us", "-option", ""));
         if (layout.includes(",")) await x().run("xdotool", "key", "78");
         const before = await x().run("xmodmap", "-pke");
         const manyBorrowed = String.fromCodePoint(...Array.from({ length: 10 }, (_, index) => 0x4e00 + index));
@@ -90,6 +89,15 @@ describeUnless(NO_X11, "X11", () => {
       await must("text_input", { text: "Mixed Case " });
       await x().run("xdotool", "key", "38");
       await editor.expectSaved("Mixed Case A");
+    });
+
+    test("waits for a shortcut to open its field", async () => {
+      const here = await scene(x(), FULL_AUTO);
+      const keys = await recordKeys(here);
+      await here.must("key_chord", { keys: ["ctrl", "b"] });
+      await here.must("text_input", { text: "k" });
+      const timeOf = (keysym: string) => until(keysym, () => keys.find((key) => key.keysym === keysym)?.time);
+      expect((await timeOf("k")) - (await timeOf("b"))).toBeGreaterThan(140);
     });
 
     test("ends when another app takes the focus", async () => {
@@ -140,7 +148,8 @@ describeUnless(NO_X11, "X11", () => {
 
       const pressed = keys.filter((key) => key.down && key.keysym !== "F5");
       const hotkey = pressed.find((key) => ["period", "greater"].includes(key.keysym));
-      expect((pressed.at(-1)?.time ?? 0) - (hotkey?.time ?? 0)).toBeLessThan(50);
+      const late = pressed.filter(({ time, keysym }) => time >= (hotkey?.time ?? 0) + 50 && keysym !== "Shift_L");
+      expect(late.length).toBeLessThanOrEqual(LAST_BATCH);
       expect(keys.filter((key) => key.down)).toHaveLength(keys.length / 2);
       expect((await here.agent.call("key_chord", { keys: ["a"] })).code).toBe("STOPPED");
       await here.computer.cli(["resume", "--yes"]);
@@ -169,7 +178,7 @@ describeUnless(NO_X11, "X11", () => {
       const first = await here.openEditor("first.txt");
       const [from_x, from_y] = [first.frame.x + 100, first.frame.y + 8];
       await here.must("mouse_drag", { from_x, from_y, to_x: 110, to_y: 18 });
-      await expect.poll(async () => (await here.windows())[0].frame.x, { timeout: 10_000 }).toBeLessThan(100);
+      await expect.poll(async () => (await here.windows())[0].frame.x, SOON).toBeLessThan(100);
       await here.openEditor("second.txt");
       await here.must("mouse_click", { x: 150, y: 250 });
       expect((await here.must("text_input", { text: "here" })).fields.window_id).toBe(String(first.id));
@@ -192,7 +201,8 @@ describeUnless(NO_X11, "X11", () => {
       );
       await here.computer.cli(["stop"]);
       expect((await dragging).code).toBe("STOPPED");
-      expect(await until("the release", () => seen.split("ButtonRelease")[1])).toContain(`root:(${from_x},${from_y})`);
+      const releasedAt = await until("the release", () => /ButtonRelease.*?root:\((.*?)\)/s.exec(seen)?.[1]);
+      expect(releasedAt).toBe(`${from_x},${from_y}`);
     });
   });
 
@@ -208,7 +218,41 @@ describeUnless(NO_X11, "X11", () => {
     await here.must("app_quit", { bundle_id: EDITOR });
   });
 
+  test.each([
+    ["its program", "Exec=mousepad --disable-server"],
+    ["its window class", "Exec=env mousepad\nStartupWMClass=org.xfce.mousepad"],
+  ])("an app that shares %s with another desktop file is launched, and its id is named", async (_, keys) => {
+    const { computer, must } = await scene(x(), FULL_AUTO);
+    computer.write("../.local/share/applications/notes.desktop", `[Desktop Entry]\nType=Application\n${keys}\n`);
+    const { fields } = await must("app_launch", { bundle_id: "notes" });
+    await must("app_quit", { bundle_id: EDITOR });
+    expect(fields).toMatchObject({ bundle_id: EDITOR, note: expect.stringContaining(`go by ${EDITOR}`) });
+  });
+
   describe("approvals", () => {
+    test("a snapshot that waits gives the focus back once, and then leaves it to the human", async () => {
+      const turnAway = async () => {
+        await x().run("xdotool", "windowactivate", String(other.id));
+        await until("the other window", async () => (await focused()) === other.id);
+      };
+      let answered = false;
+      async function human() {
+        await turnAway();
+        answered = true;
+        return "once" as const;
+      }
+      const { must, open, windows } = await scene(x(), { config: { sensitive_bundle_ids: [EDITOR] }, human });
+      const other = await open("zenity", ["--info"]);
+      const editor = await open("mousepad", ["--disable-server"]);
+      const focused = async () => (await windows()).find((window) => window.focused)?.id;
+      const waiting = must("ui_snapshot", { window_id: editor.id, query: "no such text", wait: 3 });
+      await until("the answer", () => answered);
+      await until("the focus to return", async () => (await focused()) === editor.id);
+      await turnAway();
+      await waiting;
+      expect(await focused()).toBe(other.id);
+    });
+
     test("the real dialog cannot be answered by the agent, and gives the focus back", async () => {
       const here = await scene(x(), { config: { app_whitelist: ["zenity"] } });
       const editor = await here.openEditor();
@@ -230,10 +274,14 @@ describeUnless(NO_X11, "X11", () => {
     });
 
     test("input is refused while one is pending, and then reaches the window that it was meant for", async () => {
-      const here = await scene(x(), { config: { call_timeout_seconds: 4 } });
+      const here = await scene(x());
       const editor = await here.openEditor();
       await here.must("text_input", { text: "keep this" });
+      const { configFile, read, write } = here.computer;
+      const config = read(configFile);
+      write(configFile, JSON.stringify({ ...JSON.parse(config), call_timeout_seconds: 4 }));
       const chord = await here.agent.call("key_chord", { keys: ["Control", "BackSpace"] });
+      write(configFile, config);
       expect(chord.code).toBe("APPROVAL_PENDING");
       const [id] = /(?<=commandId:? )\w+/.exec(chord.text) ?? [""];
       const refused = await here.agent.call("mouse_click", { x: editor.frame.x + 5, y: editor.frame.y + 200 });

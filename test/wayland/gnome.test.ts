@@ -87,7 +87,7 @@ describeUnless(NO_GNOME, "GNOME", () => {
     test("an app is launched, and what the desktop cannot do is named", async () => {
       const { agent, must, open } = await scene(gnome(), ALLOWING);
       const window_id = Number((await must("app_launch", { bundle_id: EDITOR })).fields.window_id);
-      onTestFinished(() => void must("ui_act", { window_id, menu: ["File", "Quit"] }).catch(() => {}));
+      onTestFinished(async () => void (await agent.call("ui_act", { window_id, menu: ["File", "Quit"] })));
       await open("zenity", ["--info"]);
       const attempts: [string, Record<string, unknown>][] = [
         ["focus_window", { window_id }],
@@ -143,8 +143,12 @@ describeUnless(NO_GNOME, "GNOME", () => {
     });
 
     test("the hotkey stops the agent, and so does ending the sharing", async () => {
-      const { agent, computer, startDouble, click } = await onOtherBus();
+      const { agent, computer, must, startDouble, click } = await onOtherBus();
       const double = await startDouble();
+      await until(
+        "the hotkey",
+        async () => !(await must("permissions_status")).fields.kill_switch_hotkey.startsWith("off"),
+      );
       for (const stop of [double.pressShortcut, double.stopSharing]) {
         expect((await click(5, 5)).code).toBeUndefined();
         stop();
@@ -158,6 +162,7 @@ describeUnless(NO_GNOME, "GNOME", () => {
       const { startDouble, click } = await onOtherBus();
       const double = await startDouble();
       double.bindsShortcuts = false;
+      await until("the notice", () => click(5, 5).then(() => double.notifications.length > 0));
       for (let round = 0; round < 3; round++) await click(5, 5);
       expect(double.notifications).toEqual([expect.stringMatching(/hotkey.*is off.*handrail stop/)]);
     });

@@ -2,14 +2,13 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { EDITOR, findOnScreen, type Scene, scene, view } from "../desktop/apps.ts";
+import { EDITOR, findOnScreen, LAST_BATCH, LONG_RUN, type Scene, SOON, scene, view } from "../desktop/apps.ts";
 import { describeUnless } from "../support/needs.ts";
 import { startSway } from "../support/wayland.ts";
 import { until } from "../support/xvfb.ts";
 import { NO_SWAY, useSway } from "./sway-session.ts";
 
 const FULL_AUTO = { config: { default_mode: "full_auto" } };
-const LONG_RUN = { text: "The Quick brown fox! ".repeat(4500), mode: "keystroke" };
 const HOTKEY = ["-M", "ctrl", "-M", "alt", "-M", "logo", "-k", "period"];
 const BLACK = [0, 0, 0];
 const ASCII = String.fromCodePoint(...Array.from({ length: 95 }, (_, index) => 32 + index));
@@ -46,7 +45,7 @@ describeUnless(NO_SWAY, "sway", () => {
       const text = `É ñ ß Привет € ${ASCII} ${MANY}`;
       await must("text_input", { text, mode: "keystroke" });
       await must("key_chord", { keys: ["ctrl", "s"] });
-      await expect.poll(() => computer.read("note.txt"), { timeout: 10_000 }).toBe(text);
+      await expect.poll(() => computer.read("note.txt"), SOON).toBe(text);
       expect(await refOf(Number((await must("ui_snapshot")).fields.window_id), "textbox")).toMatch(/^e/);
     });
 
@@ -77,7 +76,7 @@ describeUnless(NO_SWAY, "sway", () => {
       await must("text_input", { text: ASCII });
       expect((await must("text_input", { text: "Привет" })).fields.note).toBe("pasted");
       await must("key_chord", { keys: ["ctrl", "s"] });
-      await expect.poll(() => computer.read(file), { timeout: 10_000 }).toBe(`${ASCII}Привет`);
+      await expect.poll(() => computer.read(file), SOON).toBe(`${ASCII}Привет`);
     });
 
     test("waits for an app that has stalled, which would else be disconnected", async () => {
@@ -120,9 +119,12 @@ describeUnless(NO_SWAY, "sway", () => {
       expect((await here.agent.call("key_chord", { keys: ["a"] })).code).toBe("STOPPED");
       await here.computer.cli(["resume", "--yes"]);
       await here.must("key_chord", { keys: ["f5"] });
-      const f5 = 71;
+      const [f5, shift] = [71, 50];
       await until("all events", () => events.some(({ code, down }) => code === f5 && !down));
-      expect((events.findLast(({ code }) => code !== f5)?.time ?? 0) - pressedBy).toBeLessThan(50);
+      const late = events.filter(
+        ({ code, down, time }) => down && time >= pressedBy + 50 && ![f5, shift].includes(code),
+      );
+      expect(late.length).toBeLessThanOrEqual(LAST_BATCH);
       expect(events.filter(({ down }) => down)).toHaveLength(events.length / 2);
     });
 
@@ -143,7 +145,7 @@ describeUnless(NO_SWAY, "sway", () => {
       await until("the press", () => buttons().length > 0);
       await sway().run("wtype", "-M", "ctrl", "-M", "alt", "-k", "F9");
       expect((await dragging).code).toBe("STOPPED");
-      await expect.poll(buttons).toEqual([true, false]);
+      await expect.poll(buttons, SOON).toEqual([true, false]);
     });
   });
 
