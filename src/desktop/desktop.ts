@@ -71,6 +71,8 @@ export interface UiNode {
   reread(): Promise<{ role: string; name: string } | undefined>;
   /** The time before which the app might ignore a press. */
   readyAt?: number | undefined;
+  /** It works only while its window has the focus. */
+  needsFocus?: boolean;
   /** Its value as it is now, where that can be read. For a password, only the count of its characters. */
   currentValue?(): Promise<string | undefined>;
   /** For a drop-down list that takes a choice only by keys: how many steps down from its top the option is. */

@@ -59,7 +59,7 @@ export async function actOnElement(
   }
   const sets = action === "set_value" || (action === "select" && value !== undefined && node.role === "combobox");
   const before = sets ? await node.currentValue?.() : undefined;
-  if (action === "focus" && !window.focused) await focus(turn, window);
+  if ((action === "focus" || node.needsFocus) && !window.focused) await focus(turn, window);
   guard.element(window);
   try {
     await node.act(action, value);

@@ -34,6 +34,24 @@ export function stateOf(remote: Remote): Promise<StateSet | undefined> {
   return call(remote, "Accessible.GetState");
 }
 
+/** Asking an element for an interface that it lacks makes some toolkits log a warning. */
+export async function offers(remote: Remote, name: string): Promise<boolean> {
+  return (await call<string[]>(remote, "Accessible.GetInterfaces"))?.includes(`${ATSPI}.${name}`) === true;
+}
+
+export async function lengthOf(remote: Remote): Promise<number | undefined> {
+  return (await offers(remote, "Text")) ? property(remote, "Text", "CharacterCount") : undefined;
+}
+
+/** The start of an element's text, in which U+FFFC stands for a child. */
+export async function textOf(remote: Remote, limit: number): Promise<string | undefined> {
+  const length = await lengthOf(remote);
+  if (length === undefined) return undefined;
+  const text = length > 0 ? await call<string>(remote, "Text.GetText", "ii", 0, Math.min(length, limit)) : "";
+  // Firefox pads each character that takes two UTF-16 units.
+  return text?.replaceAll("\ufeff", "");
+}
+
 export async function identityOf(remote: Remote): Promise<{ role: string; name: string } | undefined> {
   const [role, name] = await Promise.all([
     call<number>(remote, "Accessible.GetRole"),
@@ -57,7 +75,9 @@ export async function identityOf(remote: Remote): Promise<{ role: string; name: 
  */
 export async function datePartOf(remote: Remote, role: string, state: StateSet): Promise<string | undefined> {
   if (role !== "spinbutton" || hasState(state, "editable")) return undefined;
-  const { valuetext, placeholder } = (await call<Record<string, string>>(remote, "Accessible.GetAttributes")) ?? {};
-  // An empty part says 0, where a filled one says 00.
+  const attributes = (await call<Record<string, string>>(remote, "Accessible.GetAttributes")) ?? {};
+  const { valuetext, placeholder } = attributes;
+  if (attributes.class?.includes("datetime-edit-field")) return valuetext;
+  // In Chromium an empty part says 0, where a filled one says 00.
   return placeholder === undefined ? undefined : valuetext === "0" ? "" : valuetext;
 }

@@ -11,7 +11,7 @@ import { hasState, statesOf } from "./vocabulary.ts";
 const FOCUS_MS = 2000;
 const VALUE_MS = 1000;
 const DIALOG_MS = 100;
-const PRESSING = /^(click|press|activate|jump|toggle|check|uncheck|select|open|dodefault|clickancestor)$/;
+const PRESSING = /^(click|press|activate|jump|toggle|check|uncheck|select|switch|open|dodefault|clickancestor)$/;
 /** Not `activate`, which would open a list's row or submit a field. */
 const CHOOSING = /^(click|press|toggle|check|select|dodefault|clickancestor)$/;
 const EXPANDING = /expand|^(open|press|click|showmenu)$/;
@@ -20,8 +20,11 @@ export interface Subject {
   remote: Remote;
   role: string;
   registry: Registry;
+  gecko: boolean;
   /** The element with all that is in it, showing or not. */
   whole(): Promise<UiNode | undefined>;
+  /** For a drop-down list whose options work only in its popup: that popup, once it is open. */
+  popup: (() => Promise<UiNode | undefined>) | undefined;
 }
 
 export async function perform(subject: Subject, action: UiAction, value: string | undefined): Promise<void> {
@@ -44,11 +47,13 @@ export async function perform(subject: Subject, action: UiAction, value: string 
       }
       // To select it again would undo the choice in a list that takes several.
       if (states.includes("selected")) return true;
-      if ((await named(/^select$/)) || (await selectInParent(remote))) return true;
+      if ((await named(/^(select|switch)$/)) || (await selectInParent(remote))) return true;
       return (await named(CHOOSING)) || (offers("TableCell") && selectRow(remote));
     },
     set_value: async () => {
       if (role === "combobox" && !states.includes("editable")) return pickOption(subject, value ?? "");
+      // Firefox accepts any new text, and ignores it.
+      if (subject.gecko && states.includes("editable")) return false;
       if (offers("EditableText") && states.includes("editable") && role !== "spinbutton") {
         return (await call<boolean>(remote, "EditableText.SetTextContents", "s", value ?? "")) === true;
       }
@@ -116,8 +121,7 @@ async function selectInParent(remote: Remote): Promise<boolean> {
   return (await waitFor(isSelected, VALUE_MS)) === true;
 }
 
-async function optionsOf({ whole }: Subject): Promise<UiNode[]> {
-  const list = await whole();
+function optionsOf(list: UiNode | undefined): UiNode[] {
   return (list ? descendants(list) : []).filter((node) => node.name !== "" && node.role !== "menu");
 }
 
@@ -129,15 +133,21 @@ function findOption({ role }: Subject, options: UiNode[], label: string): UiNode
 }
 
 async function pickOption(subject: Subject, label: string): Promise<boolean> {
-  const options = await optionsOf(subject);
+  const options = optionsOf(await subject.whole());
   if (options.length === 0) return false;
-  const option = findOption(subject, options, label);
+  let option = findOption(subject, options, label);
+  if (subject.popup && option.role === "menuitem" && !option.states.includes("disabled")) {
+    await perform(subject, "expand", undefined);
+    const popup = await subject.popup();
+    if (!popup) throw new HandrailError("EXEC_FAILED", "That list did not open. See ui_snapshot.");
+    option = findOption(subject, optionsOf(popup), label);
+  }
   await option.act(option.role === "menuitem" ? "press" : "select", undefined);
   return true;
 }
 
 export async function placeOfOption(subject: Subject, label: string): Promise<number> {
-  const options = (await optionsOf(subject)).filter(
+  const options = optionsOf(await subject.whole()).filter(
     ({ role, states }) => role === "listitem" && !states.includes("disabled"),
   );
   return options.indexOf(findOption(subject, options, label));

@@ -5,6 +5,7 @@ import type { Accessibility, UiNode, Window } from "../desktop.ts";
 import type { Remote } from "../linux/bus.ts";
 import { descendants } from "../tree-text.ts";
 import { call, identityOf, property, stateOf } from "./accessible.ts";
+import { isGecko } from "./gecko.ts";
 import { type Application, Registry } from "./registry.ts";
 import { readTree, type Walk } from "./tree.ts";
 import { hasState, type StateSet } from "./vocabulary.ts";
@@ -66,8 +67,10 @@ export class Atspi implements Accessibility {
   async tree(window: Window, limit: number, signal: AbortSignal): Promise<UiNode> {
     const { own, popups } = await this.locate(window);
     // Chromium builds a page's tree only once it is asked something that a screen reader would ask.
-    await call(own.remote, "Accessible.GetAttributes");
-    const walk = await this.walk(limit, false, signal);
+    const [walk] = await Promise.all([
+      this.walk(own, limit, false, signal),
+      call(own.remote, "Accessible.GetAttributes"),
+    ]);
     const [root, ...menus] = await Promise.all([own, ...popups].map(({ remote }) => readTree(remote, walk)));
     if (!root) throw new HandrailError("TARGET_UNRESOLVED", "The window closed while it was read. See list_windows.");
     root.children.push(...menus.flatMap((menu) => (menu && descendants(menu).some(({ name }) => name) ? [menu] : [])));
@@ -75,8 +78,9 @@ export class Atspi implements Accessibility {
   }
 
   async menuBar(window: Window, signal: AbortSignal): Promise<UiNode | undefined> {
-    const walk = await this.walk(MOST_MENU_ITEMS, true, signal);
-    let level = [(await this.locate(window)).own.remote];
+    const { own } = await this.locate(window);
+    const walk = await this.walk(own, MOST_MENU_ITEMS, true, signal);
+    let level = [own.remote];
     for (let depth = 0; depth < MENU_BAR_DEPTH && level.length > 0; depth++) {
       const roles = (await Promise.all(level.map(identityOf))).map((identity) => identity?.role);
       const bar = level[roles.indexOf("menubar")];
@@ -88,8 +92,8 @@ export class Atspi implements Accessibility {
     return undefined;
   }
 
-  private async walk(left: number, hidden: boolean, signal: AbortSignal): Promise<Walk> {
-    return { left, hidden, signal, registry: await this.registry() };
+  private async walk({ remote }: TopLevel, left: number, hidden: boolean, signal: AbortSignal): Promise<Walk> {
+    return { left, hidden, signal, gecko: await isGecko(remote), registry: await this.registry() };
   }
 
   /** The window's own element, and the menus that its app has open. */

@@ -5,7 +5,7 @@ import { pause } from "../wait.ts";
 import { ATSPI, call, stateOf, unlessGone } from "./accessible.ts";
 import { hasState, stateSet } from "./vocabulary.ts";
 
-const ROOT = "/org/a11y/atspi/accessible/root";
+export const ROOT = "/org/a11y/atspi/accessible/root";
 const MANY_CHILDREN = 30;
 const DIALOG_POLL_MS = 2000;
 

@@ -1,17 +1,16 @@
 import type { UiNode } from "../desktop.ts";
 import type { Remote } from "../linux/bus.ts";
-import { ATSPI, call, datePartOf, identityOf, property, stateOf } from "./accessible.ts";
+import { datePartOf, identityOf, lengthOf, offers, stateOf } from "./accessible.ts";
 import { perform, placeOfOption, type Subject } from "./actions.ts";
+import { awaitFacts, awaitOpenList, isInUse, withOwnText } from "./gecko.ts";
 import type { Registry } from "./registry.ts";
+import { readNumber, readValue } from "./values.ts";
 import { hasState, type StateSet, statesOf } from "./vocabulary.ts";
 
-const LONGEST_TEXT = 2001;
 /** Where an app cannot sift its children, each costs a call, so a list of a million rows is not gone through. */
 const MOST_CHILDREN = 10_000;
 /** Against stray clicks, Chromium ignores the buttons of a prompt for its first half second. */
 const PROMPT_DEAF_MS = 600;
-const WITH_TEXT = ["textbox", "spinbutton", "terminal"];
-const WITH_NUMBER = ["slider", "progressbar"];
 
 export interface Walk {
   /** How many more elements may be read. */
@@ -20,6 +19,7 @@ export interface Walk {
   hidden: boolean;
   /** Whether to go by the state `visible`, for a toolkit that marks only its windows as showing. */
   byVisible?: boolean;
+  gecko: boolean;
   signal: AbortSignal | undefined;
   registry: Registry;
 }
@@ -30,6 +30,8 @@ interface Trail {
   inPage: boolean;
   /** Whether it leads into a dialog that a browser draws inside its window. */
   inPrompt: boolean;
+  /** In Firefox, what holds the page. */
+  frame?: { remote: Remote; wasInUse: boolean };
 }
 
 /** The calls for a whole level of the tree are in flight together. */
@@ -58,8 +60,16 @@ async function readNode(remote: Remote, state: StateSet, walk: Walk, above: Trai
   ]);
   if (!identity) return undefined;
   const { role } = identity;
+  const frame = above.steps.at(-1);
+  if (walk.gecko && role === "document" && !above.frame && frame) {
+    await awaitFacts(remote);
+    const ready = { ...above, frame: { remote: frame, wasInUse: await isInUse(frame) } };
+    return readChild(remote, walk, ready);
+  }
   const inPrompt = above.inPrompt || (above.steps.length === 1 && (role === "dialog" || role === "alert"));
-  const trail = above.inPage ? above : { steps: [...above.steps, remote], inPage: role === "document", inPrompt };
+  const trail = above.inPage
+    ? above
+    : { ...above, steps: [...above.steps, remote], inPage: role === "document", inPrompt };
   // A password field's inner text is as secret as its value.
   const inside = role === "password" ? [] : below.slice(0, MOST_CHILDREN);
   const [datePart, value, children] = await Promise.all([
@@ -68,22 +78,15 @@ async function readNode(remote: Remote, state: StateSet, walk: Walk, above: Trai
     Promise.all(inside.map((child) => readChild(child, walk, trail))),
   ]);
   const showed = hasState(state, "showing");
-  const subject: Subject = {
-    remote,
-    role,
-    registry: walk.registry,
-    whole: () => readTree(remote, { ...walk, left: MOST_CHILDREN, hidden: true, signal: undefined }),
-  };
-  // The items of Qt's drop-down list always claim to show, and to act on one only highlights it.
-  const isQtList = (child: UiNode | undefined): boolean =>
-    role === "combobox" && !trail.inPage && child?.role === "list";
-  const takesOnlyKeys = children.some(isQtList);
+  const kind = role === "combobox" ? dropDownKind(children, walk, trail) : undefined;
+  const hidesList = kind && !walk.hidden && (kind === "keys" || !hasState(state, "expanded"));
+  const subject = subjectOf(remote, role, walk, kind === "popup" ? trail.steps[0] : undefined);
   const node: UiNode = {
     key: remote.owner + remote.path,
     ...identity,
     value: datePart ?? value,
     states: datePart === undefined ? statesOf(state) : [...statesOf(state), "editable"],
-    children: children.filter((child) => child !== undefined).filter((child) => walk.hidden || !isQtList(child)),
+    children: children.filter((child) => child !== undefined).filter((child) => !(hidesList && isList(child))),
     async reread(): ReturnType<UiNode["reread"]> {
       const now = await stateOf(remote);
       const gone =
@@ -100,53 +103,43 @@ async function readNode(remote: Remote, state: StateSet, walk: Walk, above: Trai
       return value ?? ((await offers(remote, "Value")) ? readNumber(remote) : undefined);
     },
     readyAt: inPrompt && role === "button" ? Date.now() + PROMPT_DEAF_MS : undefined,
+    needsFocus: kind === "popup",
     act: (action, text) => perform(subject, action, text),
-    placeOf: takesOnlyKeys ? (label): Promise<number> => placeOfOption(subject, label) : undefined,
+    placeOf: kind === "keys" ? (label): Promise<number> => placeOfOption(subject, label) : undefined,
   };
+  if (walk.gecko && !walk.hidden) node.children = await withOwnText(remote, node, inside, children);
   return node;
 }
 
-/** A page in another tab, or behind an alert, still claims to be showing. But its window no longer leads to it. */
-async function isUnbroken({ steps }: Trail, registry: Registry): Promise<boolean> {
+function isList({ role }: UiNode): boolean {
+  return role === "list" || role === "menu";
+}
+
+/**
+ * How to choose in a drop-down list whose own items are no use. Qt's always claim to show, and to act on one only
+ * highlights it. Those in a page of Firefox do nothing.
+ */
+function dropDownKind(
+  children: (UiNode | undefined)[],
+  { gecko }: Walk,
+  { inPage }: Trail,
+): "keys" | "popup" | undefined {
+  if (inPage) return gecko && children[0]?.role === "menu" ? "popup" : undefined;
+  return children.some((child) => child?.role === "list") ? "keys" : undefined;
+}
+
+/** `popupIn` is the window that draws the element's popup. */
+function subjectOf(remote: Remote, role: string, walk: Walk, popupIn: Remote | undefined): Subject {
+  const { registry, gecko } = walk;
+  const whole = async (top: Remote | undefined): Promise<UiNode | undefined> =>
+    top && readTree(top, { ...walk, left: MOST_CHILDREN, hidden: true, signal: undefined });
+  const popup = popupIn && ((): Promise<UiNode | undefined> => awaitOpenList(remote, popupIn, registry).then(whole));
+  return { remote, role, registry, gecko, whole: () => whole(remote), popup };
+}
+
+/** A page in another tab, or behind an alert, still claims to be showing. But Chromium's window no longer leads to it. */
+async function isUnbroken({ steps, frame }: Trail, registry: Registry): Promise<boolean> {
+  if (frame?.wasInUse && !(await isInUse(frame.remote))) return false;
   const children = await Promise.all(steps.slice(0, -1).map((step) => registry.childrenOf(step)));
   return steps.slice(1).every((step, index) => children[index]?.some(({ path }) => path === step.path));
-}
-
-async function readValue(
-  remote: Remote,
-  { role, name }: { role: string; name: string },
-  state: StateSet,
-  children: Remote[],
-): Promise<string | undefined> {
-  if (role === "password") return undefined;
-  if (WITH_NUMBER.includes(role)) return readNumber(remote);
-  if (role === "combobox" && !hasState(state, "editable")) {
-    // In a browser it is the menu inside that knows.
-    return (await chosenOption(remote)) ?? (children[0] && chosenOption(children[0]));
-  }
-  const mayHoldText = name === "" && children.length === 0 && ["group", "text", "cell", "listitem"].includes(role);
-  if (!WITH_TEXT.includes(role) && !hasState(state, "editable") && !mayHoldText) return undefined;
-  const length = await lengthOf(remote);
-  if (length === undefined) return undefined;
-  const text = length > 0 ? await call<string>(remote, "Text.GetText", "ii", 0, Math.min(length, LONGEST_TEXT)) : "";
-  // This character stands for a child, which is listed by itself.
-  return text?.replaceAll("\ufffc", "");
-}
-
-/** Asking an element for an interface that it lacks makes some toolkits log a warning. */
-async function offers(remote: Remote, name: string): Promise<boolean> {
-  return (await call<string[]>(remote, "Accessible.GetInterfaces"))?.includes(`${ATSPI}.${name}`) === true;
-}
-
-async function lengthOf(remote: Remote): Promise<number | undefined> {
-  return (await offers(remote, "Text")) ? property(remote, "Text", "CharacterCount") : undefined;
-}
-
-async function readNumber(remote: Remote): Promise<string | undefined> {
-  return (await property<number>(remote, "Value", "CurrentValue"))?.toString();
-}
-
-async function chosenOption(remote: Remote): Promise<string | undefined> {
-  const [, path] = (await call<[string, string]>(remote, "Selection.GetSelectedChild", "i", 0)) ?? [];
-  return path === undefined ? undefined : property({ ...remote, path }, "Accessible", "Name");
 }
