@@ -1,9 +1,12 @@
 import { DBusError, TimeoutError } from "dbus-native";
 import { HandrailError } from "../../state/errors.ts";
+import type { Rect } from "../desktop.ts";
 import { invoke, type Remote, readProperty } from "../linux/bus.ts";
 import { hasState, roleName, type StateSet } from "./vocabulary.ts";
 
 export const ATSPI = "org.a11y.atspi";
+/** Coordinates that start at the window's corner, which Wayland has too. */
+export const IN_WINDOW = 1;
 const MAY_BE_AN_ICON = ["button", "toggle", "checkbox", "radio"];
 
 /** An element may go at any moment, or lack an interface. An app that hangs is another matter. */
@@ -32,6 +35,11 @@ export function property<Value>(remote: Remote, ofInterface: string, name: strin
 
 export function stateOf(remote: Remote): Promise<StateSet | undefined> {
   return call(remote, "Accessible.GetState");
+}
+
+export async function boxOf(remote: Remote): Promise<Rect | undefined> {
+  const extents = await call<[number, number, number, number]>(remote, "Component.GetExtents", "u", IN_WINDOW);
+  return extents && { x: extents[0], y: extents[1], width: extents[2], height: extents[3] };
 }
 
 /** Asking an element for an interface that it lacks makes some toolkits log a warning. */

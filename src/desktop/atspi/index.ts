@@ -4,7 +4,7 @@ import { HandrailError, toHandrailError } from "../../state/errors.ts";
 import type { Accessibility, UiNode, Window } from "../desktop.ts";
 import type { Remote } from "../linux/bus.ts";
 import { descendants } from "../tree-text.ts";
-import { call, identityOf, property, stateOf } from "./accessible.ts";
+import { boxOf, call, identityOf, property, stateOf } from "./accessible.ts";
 import { isGecko } from "./gecko.ts";
 import { type Application, Registry } from "./registry.ts";
 import { readTree, type Walk } from "./tree.ts";
@@ -81,15 +81,18 @@ export class Atspi implements Accessibility {
     const { own } = await this.locate(window);
     const walk = await this.walk(own, MOST_MENU_ITEMS, true, signal);
     let level = [own.remote];
+    let undrawn: Remote | undefined;
     for (let depth = 0; depth < MENU_BAR_DEPTH && level.length > 0; depth++) {
       const roles = (await Promise.all(level.map(identityOf))).map((identity) => identity?.role);
       const bar = level[roles.indexOf("menubar")];
-      if (bar) return readTree(bar, walk);
+      if (bar && (await boxOf(bar))?.height !== 0) return readTree(bar, walk);
+      // LibreOffice has a second bar, of no height. A pick from that one leaves the keyboard grabbed.
+      undrawn ??= bar;
       // A web page's menu bar is not the app's.
       const holders = level.filter((_, index) => roles[index] === "group" || depth === 0);
       level = (await Promise.all(holders.map((holder) => walk.registry.childrenOf(holder)))).flat();
     }
-    return undefined;
+    return undrawn && readTree(undrawn, walk);
   }
 
   private async walk({ remote }: TopLevel, left: number, hidden: boolean, signal: AbortSignal): Promise<Walk> {

@@ -2,11 +2,14 @@ import type { DisplayEnvironment } from "../../state/display.ts";
 import { HandrailError } from "../../state/errors.ts";
 import { Bus, invoke, type Remote, sessionBusAddress } from "../linux/bus.ts";
 import { pause } from "../wait.ts";
-import { ATSPI, call, stateOf, unlessGone } from "./accessible.ts";
+import { ATSPI, call, property, stateOf, unlessGone } from "./accessible.ts";
+import { filledCellsInView } from "./sheet.ts";
 import { hasState, stateSet } from "./vocabulary.ts";
 
 export const ROOT = "/org/a11y/atspi/accessible/root";
 const MANY_CHILDREN = 30;
+/** A spreadsheet has billions of cells. Asked for them all, its app hangs until memory runs out. */
+const MOST_LISTED = 200_000;
 const DIALOG_POLL_MS = 2000;
 
 export interface Application {
@@ -71,9 +74,11 @@ export class Registry {
 
   /** A child may live in another process, as a web page does in some browsers. */
   async childrenOf(remote: Remote, showingOnly = false): Promise<Remote[]> {
-    const all = (await call<[string, string][]>(remote, "Accessible.GetChildren")) ?? [];
-    const sifted = showingOnly && all.length > MANY_CHILDREN ? await showingChildren(remote) : undefined;
-    const children = sifted ?? all;
+    const count = await property<number>(remote, "Accessible", "ChildCount");
+    if (!count) return [];
+    if (count < 0 || count > MOST_LISTED) return filledCellsInView(remote);
+    const sifted = showingOnly && count > MANY_CHILDREN ? await showingChildren(remote) : undefined;
+    const children = sifted ?? (await call<[string, string][]>(remote, "Accessible.GetChildren")) ?? [];
     return children.map(([owner, path]) => ({ bus: owner === remote.owner ? remote.bus : this.bus, owner, path }));
   }
 

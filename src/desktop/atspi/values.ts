@@ -19,7 +19,9 @@ export async function readValue(
     // In a browser it is the menu inside that knows.
     return (await chosenOption(remote)) ?? (children[0] && chosenOption(children[0]));
   }
-  const mayHoldText = name === "" && children.length === 0 && ["group", "text", "cell", "listitem"].includes(role);
+  // A spreadsheet names a cell by its address.
+  const isUnnamed = name === "" || (role === "cell" && /^[A-Z]+\d+$/.test(name));
+  const mayHoldText = isUnnamed && children.length === 0 && ["group", "text", "cell", "listitem"].includes(role);
   if (!WITH_TEXT.includes(role) && !hasState(state, "editable") && !mayHoldText) return undefined;
   // This character stands for a child, which is listed by itself.
   return (await textOf(remote, LONGEST_TEXT))?.replaceAll("\ufffc", "");
