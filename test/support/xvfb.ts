@@ -35,7 +35,7 @@ export function busConfig(root: string) {
 }
 
 /** A private X server with a window manager and a session bus. The caller must `stop` it. */
-export async function startXvfb({ size = "1920x1080", bus = true } = {}) {
+export async function startXvfb({ size = "1920x1080", bus = true, manager = "openbox" } = {}) {
   const root = mkdtempSync("/tmp/hr-x-");
   const home = join(root, "home");
   mkdirSync(home);
@@ -90,7 +90,8 @@ export async function startXvfb({ size = "1920x1080", bus = true } = {}) {
     const args = [`--config-file=${config}`, "--nofork", "--print-address"];
     env.DBUS_SESSION_BUS_ADDRESS = await firstLine(start("dbus-daemon", args));
   }
-  start("openbox", ["--sm-disable"]);
-  await until("openbox", async () => (await run("xprop", "-root", "_NET_CLIENT_LIST")).includes("(WINDOW)"));
+  start(manager, [manager === "xfwm4" ? "--sm-client-disable" : "--sm-disable"]);
+  const sign = manager === "openbox" ? "_NET_CLIENT_LIST" : "_NET_SUPPORTING_WM_CHECK";
+  await until(manager, async () => (await run("xprop", "-root", sign)).includes("(WINDOW)"));
   return { env, home, server, start, end, run, stop };
 }

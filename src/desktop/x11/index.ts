@@ -1,7 +1,7 @@
 import type { DisplayEnvironment } from "../../state/display.ts";
 import { HandrailError } from "../../state/errors.ts";
 import { Atspi } from "../atspi/index.ts";
-import type { Desktop, Display, Permissions, Pixels, Point, Rect } from "../desktop.ts";
+import type { Desktop, Display, InputEvent, Permissions, Pixels, Point, Rect } from "../desktop.ts";
 import { LinuxApps } from "../linux/apps.ts";
 import { X11Clipboard } from "./clipboard.ts";
 import { Connection } from "./connection.ts";
@@ -9,7 +9,7 @@ import { hasDrawn } from "./drawn.ts";
 import { FocusLock } from "./focus-lock.ts";
 import { watchHotkey } from "./hotkey.ts";
 import { Keyboard } from "./keyboard.ts";
-import { focus, setFrame, setState } from "./manage.ts";
+import { awaitManager, focus, setFrame, setState } from "./manage.ts";
 import { sendPointerEvent } from "./pointer.ts";
 import { Stack } from "./stack.ts";
 import { keyboardTarget, listWindows, pointerTarget } from "./targets.ts";
@@ -18,6 +18,7 @@ const Z_PIXMAP = 2;
 /** Every app reloads the layout for each borrowed key, which keeps some window managers busy for seconds. */
 const MOST_CHEAPLY_BORROWED = 6;
 const ALL_PLANES = 0xffff_ffff;
+const HELD_CLICK_MS = 500;
 
 export async function openX11Desktop(environment: DisplayEnvironment): Promise<Desktop> {
   const connection = await Connection.open(environment);
@@ -69,18 +70,23 @@ async function desktopOn(connection: Connection, environment: DisplayEnvironment
       return { x: rootX, y: rootY };
     },
     input(events): Promise<void> {
-      const send = (keyboard?: Keyboard): void => {
-        for (const event of events) {
+      const send = (chosen: InputEvent[], keyboard?: Keyboard): void => {
+        for (const event of chosen) {
           if (event.type === "key") keyboard?.turn(event.key, event.down);
           else sendPointerEvent(connection, xtest, event);
         }
       };
-      if (events.some((event) => event.type === "key")) {
-        // A click goes by the pointer, whatever has the focus.
-        const byFocus = events.every((event) => event.type === "key");
-        return withKeyboard((keyboard) => keyboard.press(() => send(keyboard), byFocus ? lock : undefined));
+      if (events.every(isKey)) return withKeyboard((keyboard) => keyboard.press(() => send(events, keyboard), lock));
+      if (events.some(isKey)) {
+        // A click goes by the pointer, whatever has the focus. A window manager may hold it back for a moment, so the
+        // modifiers stay down until it has caught up.
+        const held = events.filter((event) => !isKey(event) || event.down);
+        return withKeyboard(async (keyboard) => {
+          await keyboard.press(() => send(held, keyboard), undefined);
+          await awaitManager(connection, HELD_CLICK_MS);
+        });
       }
-      send();
+      send(events);
       return connection.flush();
     },
     canType: (text) => withKeyboard(async (keyboard) => keyboard.canType(text)),
@@ -100,6 +106,10 @@ async function desktopOn(connection: Connection, environment: DisplayEnvironment
     }),
     apps,
   };
+}
+
+function isKey(event: InputEvent): event is Extract<InputEvent, { type: "key" }> {
+  return event.type === "key";
 }
 
 /** Its window list and its pixels leave out every native Wayland window. */

@@ -1,8 +1,9 @@
 import x11, { type Extensions } from "x11";
 import type { App } from "../../state/apps.ts";
-import type { Rect, Window } from "../desktop.ts";
+import type { Window } from "../desktop.ts";
 import type { LinuxApps } from "../linux/apps.ts";
 import type { Atom, Connection } from "./connection.ts";
+import { frameOf } from "./frame.ts";
 
 const VIEWABLE = 2;
 const INPUT_ONLY = 2;
@@ -10,7 +11,7 @@ const PID_MASK = 2;
 const RESTACKING = /^(Destroy|Map|Unmap|Reparent|Configure|Circulate|Gravity)Notify$/;
 const DESCRIBING: Atom[] = [
   ...(["_NET_CLIENT_LIST", "WM_CLASS", "WM_NAME", "_NET_WM_NAME", "_NET_WM_STATE", "_NET_WM_WINDOW_TYPE"] as const),
-  ...(["_GTK_APPLICATION_ID", "_GTK_FRAME_EXTENTS"] as const),
+  ...(["_GTK_APPLICATION_ID", "_GTK_FRAME_EXTENTS", "_NET_FRAME_EXTENTS"] as const),
 ];
 
 export interface Layer {
@@ -117,10 +118,12 @@ export class Stack {
 
   private async describe(id: number, top: number, listed: boolean): Promise<Layer | undefined> {
     const { connection } = this;
-    connection.x.ChangeWindowAttributes(id, { eventMask: x11.eventMask.PropertyChange });
+    connection.x.ChangeWindowAttributes(id, {
+      eventMask: x11.eventMask.PropertyChange | x11.eventMask.StructureNotify,
+    });
     const [attributes, frame, classes = "", gtkId, title, oldTitle, states, types, pid] = await Promise.all([
       this.attributes(id),
-      this.frameOf(id, top),
+      frameOf(connection, id, top),
       connection.text(id, "WM_CLASS"),
       connection.text(id, "_GTK_APPLICATION_ID"),
       connection.text(id, "_NET_WM_NAME"),
@@ -150,18 +153,6 @@ export class Stack {
       invisible:
         attributes.klass === INPUT_ONLY || (bypasses && (frame.x + frame.width <= 0 || frame.y + frame.height <= 0)),
     };
-  }
-
-  /** Without the shadow that an app draws around its own decorations. */
-  private async frameOf(id: number, top: number): Promise<Rect | undefined> {
-    const { connection } = this;
-    const [outer, [left = 0, right = 0, above = 0, below = 0]] = await Promise.all([
-      connection.geometry(top),
-      connection.numbers(id, "_GTK_FRAME_EXTENTS"),
-    ]);
-    if (!outer) return undefined;
-    const { x, y, width, height } = outer;
-    return { x: x + left, y: y + above, width: width - left - right, height: height - above - below };
   }
 }
 

@@ -1,3 +1,4 @@
+import type { Translated } from "x11";
 import type { Point, Window } from "../desktop.ts";
 import { waitFor } from "../wait.ts";
 import type { Connection } from "./connection.ts";
@@ -79,7 +80,7 @@ export async function pointerTarget(connection: Connection, stack: Stack, point:
   const { x, root } = connection;
   // The server's own hit test, which honours the stacking order and shaped windows.
   const [{ child }, top] = await Promise.all([
-    connection.ask<{ child: number }>((done) =>
+    connection.ask<Translated>((done) =>
       x.TranslateCoordinates(root, root, Math.floor(point.x), Math.floor(point.y), done),
     ),
     focusedTop(connection, stack),

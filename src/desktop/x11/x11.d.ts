@@ -26,6 +26,7 @@ declare module "x11" {
   }
 
   export type Geometry = Record<"xPos" | "yPos" | "width" | "height" | "borderWidth", number>;
+  export type Translated = Record<"child" | "destX" | "destY", number>;
 
   /** It returns true where it has dealt with the error. */
   export type Callback<Reply> = (error: Error | null | undefined, reply: Reply) => boolean;
@@ -64,7 +65,7 @@ declare module "x11" {
     ): void;
     GetGeometry(window: number, done: Callback<Geometry>): void;
     QueryTree(window: number, done: Callback<{ parent: number; children: number[] }>): void;
-    TranslateCoordinates(from: number, to: number, x: number, y: number, done: Callback<{ child: number }>): void;
+    TranslateCoordinates(from: number, to: number, x: number, y: number, done: Callback<Translated>): void;
     GetProperty(
       remove: number,
       window: number,
