@@ -78,8 +78,7 @@ const editTool = defineTool({
   name: "edit_file",
   group: "files",
   description:
-    "Change part of a file. old_text must match exactly, and once unless replace_all. Edits apply in order, all or none. Gives a diff. Undoable." +
-    "Edits apply in order, all or none. Returns a diff. Undoable.",
+    "Change part of a file. old_text must match exactly, and once unless replace_all. Edits apply in order, all or none. Gives a diff. Undoable.",
   hints: writes,
   input: z.strictObject({ path: filePath, edits: z.array(edit).min(1).max(1000), dry_run: z.boolean().optional() }),
   unlogged: ["edits"],

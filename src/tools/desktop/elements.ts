@@ -28,8 +28,7 @@ const uiSnapshot = defineTool({
   name: "ui_snapshot",
   group: "desktop",
   description:
-    "To read or drive an app: list a window's elements (default: the front one) with refs for ui_act. query filters by text; wait (s) for a match. Read-only; needs a grant." +
-    "wait is seconds to wait for a match.",
+    "To read or drive an app: list a window's elements (default: the front one) with refs for ui_act. query filters by text; wait (s) for a match. Read-only; needs a grant.",
   hints: LOOKS,
   input: z.strictObject({
     bundle_id: appId.optional(),

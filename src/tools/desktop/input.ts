@@ -24,8 +24,7 @@ const mouseClick = defineTool({
   name: "mouse_click",
   group: "desktop",
   description:
-    "Click at global x,y where ui_act cannot. No undo. All input needs the app's grant, and a target (bundle_id, window_id) in front or auto_focus. observe gives the state after." +
-    "must be in front unless auto_focus. observe returns the state afterwards.",
+    "Click at global x,y where ui_act cannot. No undo. All input needs the app's grant, and a target (bundle_id, window_id) in front or auto_focus. observe gives the state after.",
   hints: ACTS,
   input: z.strictObject({
     x: coordinate,
