@@ -10,7 +10,8 @@ export class StampCache<T> {
   get(key: string, found: Stats, make: () => T): T {
     const known = this.#entries.get(key);
     if (known?.ctimeMs === found.ctimeMs && known.ino === found.ino) return known.value;
-    const settled = hasSettled(found);
+    // A time that lies ahead, as from a file server, could be stamped again.
+    const settled = found.ctimeMs < Date.now() && hasSettled(found);
     const value = make();
     if (this.#entries.size >= MAX_ENTRIES) this.clear();
     if (settled) this.#entries.set(key, { ctimeMs: found.ctimeMs, ino: found.ino, value });
