@@ -71,8 +71,8 @@ export async function launch(turn: Turn, app: App, options: Omit<ActionOf<"launc
   const changed = (window: Window): boolean =>
     !before.some(({ id, title }) => id === window.id && title === window.title);
   const shown = async (): Promise<Window | undefined> => (await candidates()).find(changed);
-  const fresh = starts && (await waitFor(shown, before.length > 0 ? FOCUS_MS : LAUNCH_MS, signal));
-  const window = fresh || (before.find(isOwn) ?? before[0]);
+  const fresh = starts && (await waitFor(shown, before.some(isOwn) ? FOCUS_MS : LAUNCH_MS, signal));
+  const window = fresh || before.find(isOwn);
   if (!window) return { note: `${app.id} was started, and has shown no window in ${LAUNCH_MS / 1000} s.` };
   turn.assertMayAct();
   const renamed = isOwn(window) ? undefined : `The windows of ${app.id} go by ${window.app.id}. Use that id.`;
