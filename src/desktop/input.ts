@@ -49,20 +49,27 @@ export async function click(
   window: Window | undefined,
   { at, button, count, modifiers }: ActionOf<"click">,
 ): Promise<string | undefined> {
-  for (let clicks = 1; clicks <= count; clicks++) {
-    if (clicks > 1) {
-      await pause(BETWEEN_CLICKS_MS, turn.signal);
-      // A click may close a menu or a window, and lay bare another app.
-      if (window && !(await guard.admitsPointer(at)))
-        return `Only ${clicks - 1} of ${count} clicks were sent, since another app then lay under the pointer.`;
-    }
+  function send(clicks: number): Promise<void> {
     const presses: InputEvent[] = [
       { type: "button", button, down: true, clicks },
       { type: "button", button, down: false, clicks },
     ];
-    await sendAt(turn, at, modifiers.length > 0 ? holding(modifiers, presses) : presses);
+    return sendAt(turn, at, modifiers.length > 0 ? holding(modifiers, presses) : presses);
+  }
+  await send(1);
+  for (let clicks = 2; clicks <= count; clicks++) {
+    await pause(BETWEEN_CLICKS_MS, turn.signal);
+    // A click may close a menu or a window, and lay bare another app.
+    const sent = (!window || (await guard.admitsPointer(at))) && (await send(clicks).then(() => true, unlessOvertaken));
+    if (!sent)
+      return `Only ${clicks - 1} of ${count} clicks were sent, since another window then lay under the pointer.`;
   }
   return !window || window.focused || window.overlay ? undefined : awaitFocus(turn, window);
+}
+
+function unlessOvertaken(error: unknown): false {
+  if (error instanceof HandrailError && error.code === "TARGET_NOT_FRONTMOST") return false;
+  throw error;
 }
 
 /** The focus follows a moment later, and the next call's keys must not go to the window that is losing it. */

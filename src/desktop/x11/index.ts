@@ -1,18 +1,18 @@
 import type { DisplayEnvironment } from "../../state/display.ts";
 import { HandrailError } from "../../state/errors.ts";
 import { Atspi } from "../atspi/index.ts";
-import type { Desktop, Display, InputEvent, Permissions, Pixels, Point, Rect } from "../desktop.ts";
+import type { Desktop, Display, InputEvent, Permissions, Pixels, Point, Rect, Window } from "../desktop.ts";
 import { LinuxApps } from "../linux/apps.ts";
 import { X11Clipboard } from "./clipboard.ts";
 import { Connection } from "./connection.ts";
 import { hasDrawn } from "./drawn.ts";
-import { FocusLock } from "./focus-lock.ts";
 import { watchHotkey } from "./hotkey.ts";
 import { Keyboard } from "./keyboard.ts";
 import { awaitManager, focus, setFrame, setState } from "./manage.ts";
 import { sendPointerEvent } from "./pointer.ts";
 import { Stack } from "./stack.ts";
-import { keyboardTarget, listWindows, pointerTarget } from "./targets.ts";
+import { TargetLock } from "./target-lock.ts";
+import { focusedWindow, keyboardTarget, listWindows, pointerTarget, topAt } from "./targets.ts";
 
 const Z_PIXMAP = 2;
 /** Every app reloads the layout for each borrowed key, which keeps some window managers busy for seconds. */
@@ -38,7 +38,7 @@ async function desktopOn(connection: Connection, environment: DisplayEnvironment
   const stack = new Stack(connection, res, apps);
   const withKeyboard = async <T>(use: (keyboard: Keyboard) => Promise<T>): Promise<T> =>
     Keyboard.with(connection, (await keyboardTarget(connection, stack))?.id, use);
-  const lock = new FocusLock(connection);
+  const [focusLock, hitLock] = [new TargetLock(connection), new TargetLock(connection)];
   let stopWatching: (() => void) | undefined;
 
   return {
@@ -57,8 +57,14 @@ async function desktopOn(connection: Connection, environment: DisplayEnvironment
 
     displays: watchDisplays(connection),
     windows: () => listWindows(connection, stack),
-    keyboardTarget: () => lock.noting(() => keyboardTarget(connection, stack)),
-    pointerTarget: (point) => pointerTarget(connection, stack, point),
+    async keyboardTarget(): Promise<Window | undefined> {
+      const noted = focusLock.note(() => focusedWindow(connection));
+      return (await Promise.all([noted, keyboardTarget(connection, stack)]))[1];
+    },
+    pointerTarget(point): Promise<Window | undefined> {
+      const hit = hitLock.note(() => topAt(connection, point));
+      return pointerTarget(connection, stack, hit);
+    },
     focus: (window) => focus(connection, window),
     setFrame: (window, frame) => setFrame(connection, window, frame),
     setState: (window, state) => setState(connection, window, state),
@@ -69,29 +75,34 @@ async function desktopOn(connection: Connection, environment: DisplayEnvironment
       );
       return { x: rootX, y: rootY };
     },
-    input(events): Promise<void> {
+    async input(events): Promise<void> {
       const send = (chosen: InputEvent[], keyboard?: Keyboard): void => {
         for (const event of chosen) {
           if (event.type === "key") keyboard?.turn(event.key, event.down);
           else sendPointerEvent(connection, xtest, event);
         }
       };
-      if (events.every(isKey)) return withKeyboard((keyboard) => keyboard.press(() => send(events, keyboard), lock));
+      if (events.every(isKey)) {
+        return withKeyboard((keyboard) => keyboard.press(() => send(events, keyboard), focusLock));
+      }
+      // An earlier click may be closing its window just now.
+      const lock = events.some((event) => event.type === "button" && event.clicks > 1) ? hitLock : undefined;
       if (events.some(isKey)) {
-        // A click goes by the pointer, whatever has the focus. A window manager may hold it back for a moment, so the
-        // modifiers stay down until it has caught up.
+        // A click goes by the pointer, so the app with the focus is not waited for. A window manager may hold the click
+        // back for a moment, so the modifiers stay down until it has caught up.
         const held = events.filter((event) => !isKey(event) || event.down);
-        return withKeyboard(async (keyboard) => {
-          await keyboard.press(() => send(held, keyboard), undefined);
+        return Keyboard.with(connection, undefined, async (keyboard) => {
+          await keyboard.press(() => send(held, keyboard), lock);
           await awaitManager(connection, HELD_CLICK_MS);
         });
       }
-      send(events);
+      if (lock) await lock.insist(() => send(events));
+      else send(events);
       return connection.flush();
     },
     canType: (text) => withKeyboard(async (keyboard) => keyboard.canType(text)),
     typesSlowly: (text) => withKeyboard(async (keyboard) => keyboard.lacks(text) > MOST_CHEAPLY_BORROWED),
-    type: (text, checkpoint) => withKeyboard((keyboard) => keyboard.type(text, checkpoint, lock)),
+    type: (text, checkpoint) => withKeyboard((keyboard) => keyboard.type(text, checkpoint, focusLock)),
     async watchHotkey(chord, pressed): Promise<void> {
       stopWatching?.();
       stopWatching = await watchHotkey(connection, chord, pressed);

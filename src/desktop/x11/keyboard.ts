@@ -4,10 +4,10 @@ import type { Key } from "../../state/keys.ts";
 import { keysymOf } from "../linux/keysyms.ts";
 import { pause } from "../wait.ts";
 import type { Connection } from "./connection.ts";
-import type { FocusLock } from "./focus-lock.ts";
 import { type Keymap, readRows, type Stroke, toKeymap } from "./keymap.ts";
 import { awaitManager } from "./manage.ts";
 import { answersPings, ping } from "./ping.ts";
+import type { TargetLock } from "./target-lock.ts";
 
 const KEY_PRESS = 2;
 const KEY_RELEASE = 3;
@@ -105,7 +105,7 @@ export class Keyboard {
     return this.keymap.spare.length > 0 || this.lacks(text) === 0;
   }
 
-  async type(text: string, checkpoint: Checkpoint, lock: FocusLock): Promise<void> {
+  async type(text: string, checkpoint: Checkpoint, lock: TargetLock): Promise<void> {
     const characters = [...text];
     for (let at = 0; at < characters.length; ) {
       // The app has read all that was sent, so its borrowed keys may take new meanings.
@@ -124,15 +124,10 @@ export class Keyboard {
   }
 
   /** It is refused while the human holds a modifier, which would make another chord of the one that was judged. */
-  async press(sendChord: () => void, lock: FocusLock | undefined): Promise<void> {
+  async press(sendChord: () => void, lock: TargetLock | undefined): Promise<void> {
     if (!(await this.handsAreFree())) throw modifierHeld();
-    if (!lock) sendChord();
-    else if (!(await lock.ifUnmoved(sendChord))) {
-      throw new HandrailError(
-        "TARGET_NOT_FRONTMOST",
-        "The focus moved just then, so the key was not sent. Look again.",
-      );
-    }
+    if (lock) await lock.insist(sendChord);
+    else sendChord();
     await this.caughtUp(LAST_KEYS_MS);
   }
 

@@ -29,10 +29,23 @@ function inFrame(layers: Layer[], top: number | undefined): Layer | undefined {
   return layers.find((layer) => layer.top === top && !layer.window.minimized);
 }
 
+export async function focusedWindow(connection: Connection): Promise<number> {
+  return (await connection.ask<{ focus: number }>((done) => connection.x.GetInputFocus(done))).focus;
+}
+
+/** The child of the root at a point, by the server's own hit test, which honours the stacking order and shapes. */
+export async function topAt(connection: Connection, { x, y }: Point): Promise<number> {
+  const { root } = connection;
+  const { child } = await connection.ask<Translated>((done) =>
+    connection.x.TranslateCoordinates(root, root, Math.floor(x), Math.floor(y), done),
+  );
+  return child;
+}
+
 /** The child of the root that has the focus: zero for none. */
 async function focusedTop(connection: Connection, stack: Stack): Promise<number | undefined> {
   const { x, root } = connection;
-  const { focus } = await connection.ask<{ focus: number }>((done) => x.GetInputFocus(done));
+  const focus = await focusedWindow(connection);
   if (focus === 0) return 0;
   if (focus !== POINTER_ROOT && focus !== root) return stack.topOf(focus);
   return (await connection.ask<{ child: number }>((done) => x.QueryPointer(root, done))).child;
@@ -76,15 +89,13 @@ function unfocused(connection: Connection, top: number | undefined, layers: Laye
   return top === undefined || hiding ? undefined : background(connection);
 }
 
-export async function pointerTarget(connection: Connection, stack: Stack, point: Point): Promise<Window | undefined> {
-  const { x, root } = connection;
-  // The server's own hit test, which honours the stacking order and shaped windows.
-  const [{ child }, top] = await Promise.all([
-    connection.ask<Translated>((done) =>
-      x.TranslateCoordinates(root, root, Math.floor(point.x), Math.floor(point.y), done),
-    ),
-    focusedTop(connection, stack),
-  ]);
+/** `hit` comes from `topAt`. */
+export async function pointerTarget(
+  connection: Connection,
+  stack: Stack,
+  hit: Promise<number>,
+): Promise<Window | undefined> {
+  const [child, top] = await Promise.all([hit, focusedTop(connection, stack)]);
   if (child === 0) return background(connection);
   const layer = inFrame(await stack.read(), child);
   return layer && { ...layer.window, focused: child === top };
