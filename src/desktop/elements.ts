@@ -65,9 +65,7 @@ export async function actOnElement(
     await node.act(action, value);
   } catch (error) {
     const refused = error instanceof HandrailError && error.code === "UNSUPPORTED";
-    // In a spreadsheet, the keys that select a field's text would select every cell.
-    const isField = node.states.includes("editable") && node.role !== "cell" && node.role !== "table";
-    if (!refused || action !== "set_value" || !isField) throw error;
+    if (!refused || action !== "set_value" || !node.states.includes("editable")) throw error;
     await overtype(turn, guard, window, node, value ?? "");
   }
   return before === undefined ? undefined : readBack(turn, node, before, value ?? "");

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { describeUnless, missing } from "../support/needs.ts";
 import { until } from "../support/xvfb.ts";
-import { scene } from "./apps.ts";
+import { SOON, scene } from "./apps.ts";
 import { NO_X11, useX11Session } from "./x11-session.ts";
 
 const FULL_AUTO = { config: { default_mode: "full_auto" } };
@@ -24,6 +24,16 @@ describeUnless(NO_X11, "elements", () => {
       await must("key_chord", { keys: ["ctrl", "t"] });
       await until("the new tab", async () => !(await must("ui_snapshot", { query: '"Code"' })).bodies.tree);
       expect((await agent.call("ui_act", { ref: field, action: "set_value", value: "away" })).code).toBe("STALE_REF");
+    });
+
+    test("take a value where they are a table's editable cells", async () => {
+      const { must, openPage, refOf } = await scene(x());
+      const page = await openPage(`<table role="grid"><tr><td contenteditable aria-label="Price"
+        oninput="tell('price', this.textContent)">old</table>`);
+      await refOf(page.id, 'cell "Price"');
+      const ref = /\[(e\d+)\] cell "Price"/.exec((await must("ui_snapshot")).bodies.tree)?.[1];
+      await must("ui_act", { ref, action: "set_value", value: "new" });
+      await expect.poll(() => page.reports.get("price"), SOON).toBe("new");
     });
 
     test("are not passed off as those of its file chooser", async () => {

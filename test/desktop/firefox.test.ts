@@ -38,11 +38,11 @@ describeUnless(NO_X11 ?? missing("firefox-esr"), "Firefox", () => {
   test("shows a page's text in order, and of a long page what is in view", async () => {
     const rows = Array.from({ length: 2000 }, (_, row) => `Row ${row} <a href="#">go</a><br>`);
     const { must, ref, tree } = await openPage(`<p>Read <b>the</b> <a href="#">terms</a> 🙂 first</p>Loose
-      <section aria-label="Note">Own words</section><div>${rows.join("")}</div>`);
+      <section aria-label="Note 10">0</section><div>${rows.join("")}</div>`);
     await ref("Row 1");
     const top = await tree();
     expect(top).toMatch(/text = "Read the"\s+link "terms"\s+text = "🙂 first"\s+text = "Loose"/);
-    expect(top).toMatch(/"Note"\s+text = "Own words"\s+text = "Row 0"\s+link "go"\s+text = "Row 1"/);
+    expect(top).toMatch(/"Note 10"\s+text = "0"\s+text = "Row 0"\s+link "go"\s+text = "Row 1"/);
     expect(top).not.toContain("Row 1999");
     await must("key_chord", { keys: ["end"] });
     await ref("Row 1999");
@@ -66,6 +66,18 @@ describeUnless(NO_X11 ?? missing("firefox-esr"), "Firefox", () => {
     await must("ui_act", { ref: await ref('button "Send"') });
     const sent = Object.fromEntries(new URLSearchParams(await heard("sent")));
     expect(sent).toEqual({ name: UNICODE, secret: "new", size: "large", day: "2031-03-14", agree: "on" });
+  });
+
+  test("refuses a ref to text that has changed, and one behind an alert", async () => {
+    const { agent, must, ref } = await openPage(`<div onclick="this.textContent = 'Delete all'">Keep draft</div>
+      <button onclick="alert('Wait')">Warn</button>`);
+    const keep = await ref("Keep draft");
+    await must("ui_act", { ref: keep });
+    await ref("Delete all");
+    expect((await agent.call("ui_act", { ref: keep })).code).toBe("STALE_REF");
+    await must("ui_act", { ref: await ref('button "Warn"') });
+    await ref('button "OK"');
+    expect((await agent.call("ui_act", { ref: await ref('button "Warn"') })).code).toBe("STALE_REF");
   });
 
   test("refuses a ref of a page in another tab, until its tab is selected", async () => {

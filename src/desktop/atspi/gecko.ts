@@ -4,13 +4,14 @@ import type { Remote } from "../linux/bus.ts";
 import { waitFor } from "../wait.ts";
 import { call, identityOf, property, stateOf, textOf } from "./accessible.ts";
 import { type Registry, ROOT } from "./registry.ts";
-import { hasState } from "./vocabulary.ts";
+import { hasState, type StateSet } from "./vocabulary.ts";
 
 const MOST_CHARACTERS = 200_000;
 const POPUP_MS = 3000;
 const FACTS_MS = 2000;
-/** Other elements are named after their text. */
-const HOLDS_TEXT = ["group", "document", "form", "text", "cell", "listitem", "dialog", "alert", "statusbar"];
+/** These mostly have their text as their name, as every role that is not listed has. */
+const NAMED_BY_TEXT = ["text", "cell", "listitem"];
+const HOLDS_TEXT = ["group", "document", "form", "dialog", "alert", "statusbar", ...NAMED_BY_TEXT];
 
 export async function isGecko(remote: Remote): Promise<boolean> {
   return (await property({ ...remote, path: ROOT }, "Application", "ToolkitName")) === "Gecko";
@@ -33,6 +34,11 @@ export async function isInUse(frame: Remote): Promise<boolean> {
   return hasState((await stateOf(frame)) ?? [], "focusable");
 }
 
+/** The text of what is editable is its value. */
+export function holdsText(role: string, state: StateSet): boolean {
+  return HOLDS_TEXT.includes(role) && !hasState(state, "editable");
+}
+
 /** The node's children with its own text between them. `read` has the node of each of `below` that is showing. */
 export async function withOwnText(
   remote: Remote,
@@ -40,9 +46,10 @@ export async function withOwnText(
   below: Remote[],
   read: (UiNode | undefined)[],
 ): Promise<UiNode[]> {
-  const holdsText = HOLDS_TEXT.includes(node.role) && node.value === undefined;
-  const runs = (holdsText ? await textOf(remote, MOST_CHARACTERS) : undefined)?.split("\ufffc") ?? [];
-  const texts = runs.map((run, place) => (node.name.includes(run.trim()) ? undefined : runOf(node, run, place)));
+  const isInName = (run: string): boolean =>
+    run === "" || (NAMED_BY_TEXT.includes(node.role) ? node.name.includes(run) : node.name === run);
+  const runs = await runsOf(remote);
+  const texts = runs.map((run, place) => (isInName(run) ? undefined : runNode(remote, node, run, place)));
   if (texts.every((text) => !text)) return node.children;
   if (runs.length === below.length + 1) return texts.flatMap((text, place) => [text, read[place]]).filter(isNode);
   // Of many children only those in view were read, so only the text around them is given.
@@ -51,20 +58,25 @@ export async function withOwnText(
   return [...new Set(around)].filter(isNode);
 }
 
+/** The text before, between and after an element's children. */
+async function runsOf(remote: Remote): Promise<string[]> {
+  return (await textOf(remote, MOST_CHARACTERS))?.split("\ufffc").map((run) => run.trim()) ?? [];
+}
+
 function isNode(node: UiNode | undefined): node is UiNode {
   return node !== undefined;
 }
 
 /** An action on a run of text goes to the element that holds it. */
-function runOf(holder: UiNode, text: string, place: number): UiNode {
+function runNode(remote: Remote, holder: UiNode, text: string, place: number): UiNode {
   const identity = { role: "text", name: "" };
   return {
-    key: `${holder.key} ${place} ${text.slice(0, 100)}`,
+    key: `${holder.key} ${place} ${text}`,
     ...identity,
-    value: text.trim(),
+    value: text,
     states: [],
     children: [],
-    reread: async () => (await holder.reread()) && identity,
+    reread: async () => ((await holder.reread()) && (await runsOf(remote))[place] === text ? identity : undefined),
     act: holder.act,
   };
 }

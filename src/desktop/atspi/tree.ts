@@ -1,8 +1,8 @@
-import type { UiNode } from "../desktop.ts";
+import type { UiNode, UiState } from "../desktop.ts";
 import type { Remote } from "../linux/bus.ts";
 import { datePartOf, identityOf, lengthOf, offers, stateOf } from "./accessible.ts";
 import { perform, placeOfOption, type Subject } from "./actions.ts";
-import { awaitFacts, awaitOpenList, isInUse, withOwnText } from "./gecko.ts";
+import { awaitFacts, awaitOpenList, holdsText, isInUse, withOwnText } from "./gecko.ts";
 import type { Registry } from "./registry.ts";
 import { readNumber, readValue } from "./values.ts";
 import { hasState, type StateSet, statesOf } from "./vocabulary.ts";
@@ -31,7 +31,7 @@ interface Trail {
   /** Whether it leads into a dialog that a browser draws inside its window. */
   inPrompt: boolean;
   /** In Firefox, what holds the page. */
-  frame?: { remote: Remote; wasInUse: boolean };
+  frame?: Remote;
 }
 
 /** The calls for a whole level of the tree are in flight together. */
@@ -63,8 +63,7 @@ async function readNode(remote: Remote, state: StateSet, walk: Walk, above: Trai
   const frame = above.steps.at(-1);
   if (walk.gecko && role === "document" && !above.frame && frame) {
     await awaitFacts(remote);
-    const ready = { ...above, frame: { remote: frame, wasInUse: await isInUse(frame) } };
-    return readChild(remote, walk, ready);
+    return readChild(remote, walk, { ...above, frame });
   }
   const inPrompt = above.inPrompt || (above.steps.length === 1 && (role === "dialog" || role === "alert"));
   const trail = above.inPage
@@ -72,9 +71,10 @@ async function readNode(remote: Remote, state: StateSet, walk: Walk, above: Trai
     : { ...above, steps: [...above.steps, remote], inPage: role === "document", inPrompt };
   // A password field's inner text is as secret as its value.
   const inside = role === "password" ? [] : below.slice(0, MOST_CHILDREN);
+  const hasRuns = walk.gecko && !walk.hidden && holdsText(role, state);
   const [datePart, value, children] = await Promise.all([
     datePartOf(remote, role, state),
-    readValue(remote, identity, state, below),
+    hasRuns ? undefined : readValue(remote, identity, state, below),
     Promise.all(inside.map((child) => readChild(child, walk, trail))),
   ]);
   const showed = hasState(state, "showing");
@@ -85,7 +85,7 @@ async function readNode(remote: Remote, state: StateSet, walk: Walk, above: Trai
     key: remote.owner + remote.path,
     ...identity,
     value: datePart ?? value,
-    states: datePart === undefined ? statesOf(state) : [...statesOf(state), "editable"],
+    states: datePart === undefined ? shownStates(state) : [...statesOf(state), "editable"],
     children: children.filter((child) => child !== undefined).filter((child) => !(hidesList && isList(child))),
     async reread(): ReturnType<UiNode["reread"]> {
       const now = await stateOf(remote);
@@ -107,8 +107,14 @@ async function readNode(remote: Remote, state: StateSet, walk: Walk, above: Trai
     act: (action, text) => perform(subject, action, text),
     placeOf: kind === "keys" ? (label): Promise<number> => placeOfOption(subject, label) : undefined,
   };
-  if (walk.gecko && !walk.hidden) node.children = await withOwnText(remote, node, inside, children);
+  if (hasRuns) node.children = await withOwnText(remote, node, inside, children);
   return node;
+}
+
+/** What is editable may be typed over. In a spreadsheet, the keys that select a field's text would select every cell. */
+function shownStates(state: StateSet): UiState[] {
+  const inSheet = hasState(state, "transient") || hasState(state, "managesDescendants");
+  return statesOf(state).filter((each) => !(inSheet && each === "editable"));
 }
 
 function isList({ role }: UiNode): boolean {
@@ -139,7 +145,7 @@ function subjectOf(remote: Remote, role: string, walk: Walk, popupIn: Remote | u
 
 /** A page in another tab, or behind an alert, still claims to be showing. But Chromium's window no longer leads to it. */
 async function isUnbroken({ steps, frame }: Trail, registry: Registry): Promise<boolean> {
-  if (frame?.wasInUse && !(await isInUse(frame.remote))) return false;
+  if (frame && !(await isInUse(frame))) return false;
   const children = await Promise.all(steps.slice(0, -1).map((step) => registry.childrenOf(step)));
   return steps.slice(1).every((step, index) => children[index]?.some(({ path }) => path === step.path));
 }

@@ -4,6 +4,7 @@ import type { UiState } from "../desktop.ts";
 const STATE_BITS = {
   ...{ active: 1, checked: 4, defunct: 6, editable: 7, enabled: 8, expandable: 9, expanded: 10, focusable: 11 },
   ...{ focused: 12, modal: 16, pressed: 20, selected: 23, sensitive: 24, showing: 25, visible: 30 },
+  ...{ transient: 28, managesDescendants: 31 },
 };
 
 /** Two words of 32 bits. */
