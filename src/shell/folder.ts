@@ -1,4 +1,4 @@
-import { mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { errno, ignoring } from "../state/errors.ts";
 import { ensureStateFolder } from "../state/folders.ts";
 import { thisProcess } from "../state/process.ts";
@@ -18,7 +18,10 @@ export function createJobFolder(): string {
     if (errno(error) === "EEXIST") return createJobFolder();
     throw error;
   }
-  writeFileSync(`${indexFolders.open}/${id}`, thisProcess(), { mode: 0o600 });
+  // A mark that a kill left empty would name no maker, and never be swept.
+  const mark = `${jobFolder(id)}/maker`;
+  writeFileSync(mark, thisProcess(), { mode: 0o600 });
+  renameSync(mark, `${indexFolders.open}/${id}`);
   for (const name of ["log", "job.json"] as const) writeFileSync(jobFile(id, name), "", { mode: 0o600 });
   return id;
 }
