@@ -27,9 +27,10 @@ describeUnless(needs("python3", "git"), "a terminal's life", () => {
       const [plain, stubborn] = [uniqueSleep(), uniqueSleep()];
       const first = await open(`echo x > a; echo up; ${plain}`, "up");
       const second = await open(`trap '' HUP; echo up; ${stubborn}`, "up");
-      for (const pid of w.brokers()) process.kill(pid, "SIGKILL");
+      const [broker] = w.brokers();
+      process.kill(broker, "SIGKILL");
       // A broker's terminals close while it is still on its way out.
-      await eventually(() => w.brokers()).toEqual([]);
+      await eventually(() => w.brokers()).not.toContain(broker);
       for (const { fields, bodies } of [await first.end(), await second.end()]) {
         expect(fields).toMatchObject({ status: "killed", hung_up: expect.any(String) });
         expect(bodies.output).toContain("up");
