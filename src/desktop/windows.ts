@@ -66,13 +66,14 @@ export async function launch(turn: Turn, app: App, options: Omit<ActionOf<"launc
       (window) => !window.overlay && (isOwn(window) || desktop.apps.mayShow?.(app, window)),
     );
   const before = await candidates();
-  const starts = options.open !== undefined || !before.some(isOwn);
+  const existing = before.find(isOwn);
+  const starts = options.open !== undefined || !existing;
   if (starts) await desktop.apps.launch(app, options);
   const changed = (window: Window): boolean =>
     !before.some(({ id, title }) => id === window.id && title === window.title);
   const shown = async (): Promise<Window | undefined> => (await candidates()).find(changed);
-  const fresh = starts && (await waitFor(shown, before.some(isOwn) ? FOCUS_MS : LAUNCH_MS, signal));
-  const window = fresh || before.find(isOwn);
+  const fresh = starts && (await waitFor(shown, existing ? FOCUS_MS : LAUNCH_MS, signal));
+  const window = fresh || existing;
   if (!window) return { note: `${app.id} was started, and has shown no window in ${LAUNCH_MS / 1000} s.` };
   turn.assertMayAct();
   const renamed = isOwn(window) ? undefined : `The windows of ${app.id} go by ${window.app.id}. Use that id.`;

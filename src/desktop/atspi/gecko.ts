@@ -2,7 +2,7 @@
 import type { UiNode } from "../desktop.ts";
 import type { Remote } from "../linux/bus.ts";
 import { waitFor } from "../wait.ts";
-import { call, identityOf, property, stateOf, textOf } from "./accessible.ts";
+import { boxOf, call, identityOf, property, stateOf, textOf } from "./accessible.ts";
 import { type Registry, ROOT } from "./registry.ts";
 import { hasState, type StateSet } from "./vocabulary.ts";
 
@@ -23,7 +23,7 @@ export async function awaitFacts(page: Remote): Promise<void> {
     property(page, "Accessible", "Name"),
     property(page, "Action", "NActions"),
     // Without the places, what counts as showing stays as it was when the page scrolls.
-    call(page, "Component.GetExtents", "u", 0),
+    boxOf(page),
   ]);
   // This asks for all the other kinds, and they arrive in order.
   await waitFor(async () => (await call<Record<string, string>>(page, "Accessible.GetAttributes"))?.display, FACTS_MS);

@@ -1,8 +1,9 @@
-import { readFileSync, rmSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { Variant } from "dbus-native";
 import { writeAtomic } from "../../../state/atomic.ts";
 import { HandrailError, ignoring } from "../../../state/errors.ts";
 import { ensureStateFolder, statePath } from "../../../state/folders.ts";
+import { removeFile } from "../../../state/remove.ts";
 import type { Rect } from "../../desktop.ts";
 import { type Options, type Portal, within } from "./portal.ts";
 
@@ -64,7 +65,7 @@ export async function startSession(portal: Portal, closed: () => void): Promise<
 }
 
 function forgetConsent(): void {
-  rmSync(TOKEN_FILE, { force: true });
+  removeFile(TOKEN_FILE);
 }
 
 function persistence(): Options {
